@@ -27,7 +27,10 @@ test-cluster: install
 
 bench: install
 	$(BIN)/python -m tests.benchmarks.commands
+	$(BIN)/python -m tests.benchmarks.checking
 	$(BIN)/python -m tests.benchmarks.resume
+	$(BIN)/python -m tests.benchmarks.joining
+	$(BIN)/python -m tests.cluster tests/cluster/bench_node_boot.py --numprocesses 1 -rP
 
 lint: install
 	$(BIN)/ruff check .

@@ -4,6 +4,8 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from components.cloudsql.component import CloudSql
+    from components.cloudsql.settings import CloudSqlSettings
     from components.core.mounts import NetworkStorage
     from components.core.runner import Runner
     from components.custom_image.component import CustomImage
@@ -31,6 +33,11 @@ if TYPE_CHECKING:
     from components.project.service_account.settings import ServiceAccountSettings
     from components.project.service_enablement.component import ServiceEnablement
     from components.project.service_enablement.settings import ServiceEnablementSettings
+    from components.scripts.software.component import RambleExecute, RambleSetup, SpackExecute, SpackSetup
+    from components.scripts.software.ramble_execute import RambleExecuteSettings
+    from components.scripts.software.ramble_setup import RambleSetupSettings
+    from components.scripts.software.spack_execute import SpackExecuteSettings
+    from components.scripts.software.spack_setup import SpackSetupSettings
     from components.scripts.startup_script.component import StartupScript
     from components.scripts.startup_script.settings import StartupScriptSettings
     from components.scripts.wait_for_startup.component import WaitForStartup
@@ -50,14 +57,22 @@ if TYPE_CHECKING:
     from components.storage.filestore.settings import FilestoreSettings
     from components.storage.lustre.component import ManagedLustre
     from components.storage.lustre.settings import ManagedLustreSettings
+    from components.storage.netapp_pool.component import NetappPool
+    from components.storage.netapp_pool.settings import NetappPoolSettings
+    from components.storage.netapp_volume.component import NetappVolume
+    from components.storage.netapp_volume.settings import NetappVolumeSettings
     from components.storage.nfs_server.component import NfsServer
     from components.storage.nfs_server.settings import NfsServerSettings
     from components.vm_instance.component import VmInstance
+    from components.vm_instance.desktop.component import RemoteDesktop
+    from components.vm_instance.desktop.settings import RemoteDesktopSettings
     from components.vm_instance.settings import VmInstanceSettings
 
 __all__ = [
     "Bucket",
     "BucketSettings",
+    "CloudSql",
+    "CloudSqlSettings",
     "ControllerSettings",
     "CustomImage",
     "CustomImageSettings",
@@ -81,6 +96,10 @@ __all__ = [
     "ManagedLustreSettings",
     "MultiVpc",
     "MultiVpcSettings",
+    "NetappPool",
+    "NetappPoolSettings",
+    "NetappVolume",
+    "NetappVolumeSettings",
     "NetworkStorage",
     "NfsServer",
     "NfsServerSettings",
@@ -88,8 +107,14 @@ __all__ = [
     "PartitionSettings",
     "PrivateServiceAccess",
     "PrivateServiceAccessSettings",
+    "RambleExecute",
+    "RambleExecuteSettings",
+    "RambleSetup",
+    "RambleSetupSettings",
     "RdmaVpc",
     "RdmaVpcSettings",
+    "RemoteDesktop",
+    "RemoteDesktopSettings",
     "RuleError",
     "Runner",
     "ServiceAccount",
@@ -97,6 +122,10 @@ __all__ = [
     "ServiceEnablement",
     "ServiceEnablementSettings",
     "SlurmController",
+    "SpackExecute",
+    "SpackExecuteSettings",
+    "SpackSetup",
+    "SpackSetupSettings",
     "StartupScript",
     "StartupScriptSettings",
     "TpuNodesetSettings",

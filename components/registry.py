@@ -14,10 +14,13 @@ PACKAGES = {
     "compute/schedmd-slurm-gcp-v6-nodeset-tpu": "components.slurm.nodeset_tpu",
     "compute/schedmd-slurm-gcp-v6-partition": "components.slurm.partition",
     "compute/vm-instance": "components.vm_instance",
+    "database/slurm-cloudsql-federation": "components.cloudsql",
     "file-system/DDN-EXAScaler": "components.storage.exascaler",
     "file-system/cloud-storage-bucket": "components.storage.bucket",
     "file-system/filestore": "components.storage.filestore",
     "file-system/managed-lustre": "components.storage.lustre",
+    "file-system/netapp-storage-pool": "components.storage.netapp_pool",
+    "file-system/netapp-volume": "components.storage.netapp_volume",
     "file-system/nfs-server": "components.storage.nfs_server",
     "file-system/pre-existing-network-storage": "components.storage.existing",
     "monitoring/dashboard": "components.monitoring.dashboard",
@@ -31,16 +34,33 @@ PACKAGES = {
     "packer/custom-image": "components.custom_image",
     "project/service-account": "components.project.service_account",
     "project/service-enablement": "components.project.service_enablement",
+    "remote-desktop/chrome-remote-desktop": "components.vm_instance.desktop",
     "scheduler/schedmd-slurm-gcp-v6-controller": "components.slurm.controller",
     "scheduler/schedmd-slurm-gcp-v6-login": "components.slurm.login",
+    "scripts/ramble-execute": "components.scripts.software.ramble_execute",
+    "scripts/ramble-setup": "components.scripts.software.ramble_setup",
+    "scripts/spack-execute": "components.scripts.software.spack_execute",
+    "scripts/spack-setup": "components.scripts.software.spack_setup",
     "scripts/startup-script": "components.scripts.startup_script",
     "scripts/wait-for-startup": "components.scripts.wait_for_startup",
 }
 
 
+_ON_GITHUB = re.compile(
+    r"(?i)(?:git::)?(?:https://|(?:ssh://)?git@)?github\.com[/:]GoogleCloudPlatform/(?:cluster|hpc)-toolkit"
+    r"(?:\.git)?//?(?P<path>[^?]+)(?:\?(?:.*&)?ref=(?P<ref>[^&]+).*|\?.*)?"
+)
+
+
+def asked_version(source: str) -> str | None:
+    """Of a module that is named by its URL in Toolkit's own repository."""
+    return (match["ref"] or "main") if (match := _ON_GITHUB.fullmatch(source)) else None
+
+
 def short_source(source: str) -> str:
     """Toolkit has moved modules between modules/ and community/modules/, and once wrote ./ before both."""
-    match = re.fullmatch(r"(?:\./)?(?:community/)?modules/(.+?)/?", source)
+    path = url["path"] if (url := _ON_GITHUB.fullmatch(source)) else source
+    match = re.fullmatch(r"(?:\./)?(?:community/)?modules/(.+?)/?", path)
     return match[1] if match else f"./{source}"
 
 

@@ -12,8 +12,10 @@ from infra.blueprint.scope import in_order
 from infra.stack import CheckedStack
 
 
-def deploy(stack: CheckedStack) -> dict[str, object]:
-    """Registers every resource. Returns the stack's outputs, named `<output>_<module id>` as in Toolkit."""
+def deploy(stack: CheckedStack) -> dict[str, pulumi.ComponentResource]:
+    """Registers every resource, and the stack's outputs, named `<output>_<module id>` as in Toolkit."""
+    for register in stack.transforms:
+        register()
     modules = stack.blueprint.modules
     deployment = Deployment(unprotected=stack.unprotected, ready_timeout=stack.ready_timeout)
     needs = build_needs(modules)
@@ -26,11 +28,10 @@ def deploy(stack: CheckedStack) -> dict[str, object]:
         options = pulumi.ResourceOptions(depends_on=after, aliases=aliases)
         component(module_id, module.settings, options, deployment=deployment)
 
-    exported: dict[str, object] = {}
     for module in (modules[module_id] for module_id in owners(modules)):
         outputs = module.kind.outputs(module.settings, partial(Ref, module.id))
         sensitive = dict.fromkeys(module.kind.exports, False) | {e.name: e.sensitive for e in module.exports}
         for name, is_sensitive in sensitive.items():
             value = deployment.resolve(getattr(outputs, name))
-            exported[f"{name}_{module.id}"] = pulumi.Output.secret(value) if is_sensitive else value
-    return exported
+            pulumi.export(f"{name}_{module.id}", pulumi.Output.secret(value) if is_sensitive else value)
+    return {module_id: built.component for module_id, built in deployment.built.items()}

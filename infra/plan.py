@@ -2,11 +2,11 @@
 
 from typing import Any
 
+from components.cloud_model.naming import DYNAMIC_CODE
+from components.cloud_model.values import UNKNOWN, reveal
 from components.core import late
 from infra.deployment import deploy
 from infra.recording import Recorder, Registration, record
-from infra.sandbox.cloud.naming import DYNAMIC_CODE
-from infra.sandbox.cloud.values import UNKNOWN, reveal
 from infra.stack import CheckedStack
 
 

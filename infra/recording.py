@@ -1,26 +1,24 @@
 """Runs a Pulumi program in this process, with no engine and no provider, and records what it registers."""
 
-import asyncio
-import contextvars
+import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import pulumi
 from google.protobuf.json_format import MessageToDict
-from google.protobuf.struct_pb2 import Struct
-from pulumi.runtime import mocks, settings
-from pulumi.runtime.proto import resource_pb2
-from pulumi.runtime.stack import run_in_stack
 
-from infra.sandbox.cloud import lifecycle
-from infra.sandbox.cloud.naming import name_of
-from infra.sandbox.cloud.values import Properties
+from components.cloud_model import lifecycle
+from components.cloud_model.naming import name_of
+from components.cloud_model.values import Properties
+from components.deploy import pulumi_internals
+from components.deploy.pulumi_internals import MockMonitor, resource_pb2, to_struct
 
 PROJECT = "hpcstack"
 _STACK_TYPE = "pulumi:pulumi:Stack"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Registration:
     urn: str
     type: str
@@ -31,22 +29,26 @@ class Registration:
     depends_on: tuple[str, ...]
     input_sources: Mapping[str, tuple[str, ...]]
     protect: bool
-    ignore_changes: tuple[str, ...]
-    replace_on_changes: tuple[str, ...]
-    delete_before_replace: bool
     retain_on_delete: bool
-    previous_names: tuple[str, ...]
+    ignore_changes: tuple[str, ...] = ()
+    replace_on_changes: tuple[str, ...] = ()
+    delete_before_replace: bool | None = None  # None leaves it to the provider
+    previous_names: tuple[str, ...] = ()
+    holds_data: bool = False  # its component protects it, whatever a transform then makes of that
 
     @property
     def name(self) -> str:
         return name_of(self.urn)
 
 
-class Recorder(mocks.MockMonitor):
+class Recorder(MockMonitor):
     """Answers as the preview of a new stack would. Pulumi's `Mocks` see no parents, options or edges."""
 
     def __init__(self) -> None:
         self.registered: dict[str, Registration] = {}
+        self._stack_wide: list[Any] = []
+        # By the URN of the resource that has these transforms, and hands them to its children.
+        self._transforms: dict[str, list[Any]] = {}
 
     def answer(self, resource: Registration) -> tuple[str, Properties]:
         """A custom resource's id and outputs."""
@@ -56,15 +58,35 @@ class Recorder(mocks.MockMonitor):
         """The result of a provider's function; None where it is not known."""
         return None
 
+    def RegisterStackTransform(self, request: Any) -> None:
+        self._stack_wide.append(request)
+
+    def RegisterStackInvokeTransform(self, request: Any) -> None:
+        """Look-ups get modelled answers, which a change to their arguments would not improve."""
+
     def RegisterResource(self, request: Any) -> Any:
         parent = self.registered.get(request.parent)
         types = f"{parent.urn.split('::')[2]}${request.type}" if parent else request.type
-        urn = f"urn:pulumi:{settings.get_stack()}::{PROJECT}::{types}::{request.name}"
+        urn = f"urn:pulumi:{pulumi.get_stack()}::{pulumi.get_project()}::{types}::{request.name}"
         if request.type == _STACK_TYPE:
             return resource_pb2.RegisterResourceResponse(urn=urn)
+        own = self._transforms[urn] = [*request.transforms, *self._transforms.get(request.parent, ())]
+        holds_data = request.protect
+
+        async def transformed() -> Any:
+            for callback in (*own, *self._stack_wide):
+                await pulumi_internals.transform(request, callback)
+            return self._register(request, urn, holds_data)
+
+        return transformed() if own or self._stack_wide else self._register(request, urn, holds_data)
+
+    def _register(self, request: Any, urn: str, holds_data: bool) -> Any:
+        parent = self.registered.get(request.parent)
         if urn in self.registered:
             raise ValueError(f"duplicate resource URN {urn}")
         inputs = MessageToDict(request.object)
+        if isinstance(metadata := inputs.get("metadata"), dict):
+            _share_texts(metadata)
         # As in the engine, a name that starts with its parent's follows the parent's aliases.
         follows = parent.previous_names if parent and request.name.startswith(parent.name) else ()
         inherited = [name + request.name.removeprefix(parent.name) for name in follows if parent]
@@ -78,46 +100,40 @@ class Recorder(mocks.MockMonitor):
             depends_on=tuple(sorted(request.dependencies)),
             input_sources={name: tuple(found.urns) for name, found in request.propertyDependencies.items()},
             protect=request.protect,
+            holds_data=holds_data,
             ignore_changes=tuple(request.ignoreChanges),
             replace_on_changes=tuple(request.replaceOnChanges),
-            delete_before_replace=request.deleteBeforeReplace,
+            delete_before_replace=request.deleteBeforeReplace if request.deleteBeforeReplaceDefined else None,
             retain_on_delete=request.retainOnDelete,
             previous_names=(*(alias.spec.name for alias in request.aliases if alias.spec.name), *inherited),
         )
         resource_id, outputs = self.answer(resource) if resource.custom else ("", {})
-        return resource_pb2.RegisterResourceResponse(urn=urn, id=resource_id, object=_struct(outputs))
+        # No component reads a VM's metadata back, and the SDK would keep a copy for each.
+        read = outputs | {"metadata": {}} if "metadata" in outputs else outputs
+        return resource_pb2.RegisterResourceResponse(urn=urn, id=resource_id, object=to_struct(read))
 
     def Invoke(self, request: Any) -> Any:
         found = self.look_up(request.tok, MessageToDict(request.args))
-        result: dict[str, Any] = {"unknown": True} if found is None else {"return": _struct(found)}
+        result: dict[str, Any] = {"unknown": True} if found is None else {"return": to_struct(found)}
         return resource_pb2.ResourceInvokeResponse(**result)
 
 
-def _struct(values: Properties) -> Struct:
-    struct = Struct()
-    struct.update(values)
-    return struct
+def _share_texts(values: Properties) -> None:
+    """A thousand VMs have the same agent in their metadata."""
+    values.update({key: sys.intern(value) for key, value in values.items() if isinstance(value, str)})
 
 
 def record(
-    program: Callable[[], object], recorder: Recorder, stack: str = "plan", preview: bool = True
+    program: Callable[[], object],
+    recorder: Recorder,
+    stack: str = "plan",
+    preview: bool = True,
+    project: str = PROJECT,
+    config: dict[str, str] | None = None,
 ) -> None:
     def register() -> None:
         program()
 
-    async def run() -> None:
-        settings.configure(
-            mocks.MockSettings(  # type: ignore[no-untyped-call]
-                monitor=recorder,
-                monitor_features=set(recorder.GetDeploymentInfo(None).supportedFeatures),  # type: ignore[no-untyped-call]
-                engine=mocks.MockEngine(None),
-                project=PROJECT,
-                stack=stack,
-                dry_run=preview,
-                callbacks=None,
-            )
-        )
-        await run_in_stack(register)
-
-    # Pulumi keeps its settings and root resource in context variables.
-    contextvars.Context().run(asyncio.run, run())
+    pulumi_internals.run_against(
+        recorder, register, config or {}, project=project, stack=stack, dry_run=preview
+    )

@@ -11,28 +11,46 @@ import yaml
 from infra.stack import NAMESPACE, PROJECT_FILE
 
 STACK = "dev"
+PROGRAM = "from infra.program import run\n\nrun()\n"
+
+
+def project_name(folder: Path) -> str:
+    return re.sub(r"[^-\w.]+", "-", folder.resolve().name, flags=re.ASCII).strip("-.")[:100] or "hpcstack"
+
+
+def adopted_state(stack: str) -> str:
+    """The file, beside the stack's own, that holds what `adopt` keeps."""
+    return f"adopted.{stack}.json"
 
 
 def project_files(
-    folder: Path, blueprint: Path, named_files: frozenset[Path], variables: Mapping[str, object]
+    folder: Path,
+    blueprint: Path,
+    named_files: frozenset[Path],
+    variables: Mapping[str, object],
+    stacks: Mapping[str, Mapping[str, object]] | None = None,
+    adopted: Mapping[str, object] | None = None,
 ) -> dict[Path, bytes]:
-    """What to write, by path. The blueprint is copied in unless that would part it from a file it names."""
+    """What to write, by path. The blueprint is copied in unless that would part it from a file it names.
+
+    `stacks` has the vars that each stack sets beside `variables`.
+    """
     folder, blueprint = folder.resolve(), blueprint.absolute()
     copies = _copies(folder, blueprint, named_files)
     place = next(iter(copies), blueprint)
     project = {
-        "name": re.sub(r"[^-\w.]+", "-", folder.name, flags=re.ASCII).strip("-.")[:100] or "hpcstack",
+        "name": project_name(folder),
         "runtime": "python",
         "stackConfigDir": "stacks",
     }
-    config: dict[str, object] = {f"{NAMESPACE}blueprint": Path(os.path.relpath(place, folder)).as_posix()}
-    if variables:
-        config[f"{NAMESPACE}vars"] = dict(variables)
-    texts = {
-        PROJECT_FILE: _yaml(project),
-        "__main__.py": "from infra.program import run\n\nrun()\n",
-        f"stacks/Pulumi.{STACK}.yaml": _yaml({"config": config}),
-    }
+    texts = {PROJECT_FILE: _yaml(project), "__main__.py": PROGRAM}
+    for stack, own in (stacks or {STACK: {}}).items():
+        config: dict[str, object] = {f"{NAMESPACE}blueprint": Path(os.path.relpath(place, folder)).as_posix()}
+        if variables or own:
+            config[f"{NAMESPACE}vars"] = {**variables, **own}
+        if adopted:
+            config[f"{NAMESPACE}adopted"] = adopted
+        texts[f"stacks/Pulumi.{stack}.yaml"] = _yaml({"config": config})
     return {**{folder / name: text.encode() for name, text in texts.items()}, **copies}
 
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, repeat
 from pathlib import Path
@@ -11,17 +11,19 @@ from typing import Any
 import yaml
 from pydantic import Field
 
+from components.core.backups import Restore
 from components.core.findings import ERROR, WARNING, Rule, did_you_mean
 from components.core.late import HIDDEN, Secret
 from components.core.module import DEFAULT_READY_TIMEOUT
 from components.core.settings import Settings
-from components.core.types import Positive, Text
+from components.core.types import Positive, Text, Zone
 from infra.blueprint.checked import CheckedBlueprint
 from infra.blueprint.checker import Override, check_blueprint
 from infra.blueprint.document import read_outline
 from infra.blueprint.loader import load_file
 from infra.blueprint.report import Fatal, Position, Report, Source
 from infra.blueprint.tree import Node
+from infra.budget import Budget, check_budget
 
 NAMESPACE = "hpcstack:"
 PROJECT_FILE = "Pulumi.yaml"
@@ -39,18 +41,60 @@ NEEDLESS_UNPROTECT = Rule(
     "`hpcstack:unprotect` lists ids of modules that hold data.",
     "Correct the id, or remove it once the module is gone.",
 )
+PROGRAM_NOT_RUN = Rule(
+    "program-not-run",
+    WARNING,
+    "`plan` and `review` run a project's own program, offline, as far as its call of `run()`, to learn its "
+    "transforms.",
+    "Register transforms before `run()`, and keep what needs the cloud after it.",
+    essential=True,
+)
+
+
+class Restored(Settings):
+    restore_from: Restore = Field(description="The backup that the module's data was last restored from.")
+    zone: Zone | None = Field(default=None, description="The zone that a restore moved the module to.")
 
 
 class StackOutline(Settings):
     """The keys of a stack's config, without their `hpcstack:`."""
 
-    blueprint: Text
-    vars: dict[str, Any] = {}
+    blueprint: Text = Field(description="The path of the blueprint that this stack deploys.")
+    vars: dict[str, Any] = Field(
+        default={},
+        description="Values that take the place of the blueprint's vars in this stack, such as its "
+        "project_id.",
+    )
     unprotect: list[Text] = Field(
         default=[], description="Ids of the modules whose data may be deleted or replaced."
     )
-    wait_for_ready: bool = True
-    ready_timeout: Positive = DEFAULT_READY_TIMEOUT
+    wait_for_ready: bool = Field(
+        default=True,
+        description="Makes `up` wait until the VMs report that they work. Set false to return once they "
+        "exist.",
+    )
+    ready_timeout: Positive = Field(
+        default=DEFAULT_READY_TIMEOUT,
+        description="How many seconds `up` waits for each VM. Raise it for long start-up scripts.",
+    )
+    budget: Budget | None = Field(
+        default=None,
+        description="Caps on the stack's cost at list prices. A change that passes one is refused.",
+    )
+    restored: dict[Text, Restored] = Field(
+        default={},
+        description="By module id, the settings that `hpcstack restore` has changed in this stack.",
+    )
+    adopted: dict[Text, dict[Text, Any]] = Field(
+        default={},
+        description="By module id, the settings that `hpcstack adopt` read from Toolkit's state. Those "
+        "that the "
+        "blueprint writes win.",
+    )
+    rehearse: bool = Field(
+        default=True,
+        description="Refuses a change that would stop half way. Set false only to try one regardless.",
+    )
 
 
 @dataclass(frozen=True)
@@ -60,6 +104,9 @@ class CheckedStack:
     # The blueprint, the stack file and whatever they name.
     files: frozenset[Path] = frozenset()
     ready_timeout: int | None = DEFAULT_READY_TIMEOUT
+    rehearse: bool = True
+    # Each registers one transform of the project's own program.
+    transforms: tuple[Callable[[], None], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -73,12 +120,28 @@ class Project:
         )
 
     @property
+    def name(self) -> str:
+        return self._setting("name")
+
+    @property
+    def program(self) -> Path:
+        main = self.root / self._setting("main")
+        return main if main.is_file() else main / "__main__.py"
+
+    @property
     def stack_folder(self) -> Path:
-        settings = load_file(self.root / PROJECT_FILE, Report())
-        return self.root / str(settings.child("stackConfigDir").value or "")
+        return self.root / self._setting("stackConfigDir")
+
+    def _setting(self, key: str) -> str:
+        return str(load_file(self.root / PROJECT_FILE, Report()).child(key).value or "")
 
     def stack_file(self, stack: str) -> Path:
         return self.stack_folder / f"Pulumi.{stack}.yaml"
+
+    def provider_config(self, stack: str) -> dict[str, Any]:
+        """The `gcp:` keys of a stack's file, without that prefix."""
+        config = (yaml.safe_load(self.stack_file(stack).read_bytes()) or {}).get("config") or {}
+        return {key.removeprefix("gcp:"): value for key, value in config.items() if key.startswith("gcp:")}
 
     def stacks(self) -> list[str]:
         return sorted(path.stem.removeprefix("Pulumi.") for path in self.stack_folder.glob("Pulumi.*.yaml"))
@@ -102,14 +165,19 @@ def check_stack(
         config = _config(path, engine, report)
     except Fatal as fatal:
         return CheckedStack(CheckedBlueprint([fatal.finding]))
-    outline, _ = read_outline(StackOutline, config, "The config", report)
+    outline, is_whole = read_outline(StackOutline, config, "The config", report)
     if "blueprint" not in outline:
         return CheckedStack(CheckedBlueprint(report.findings), files=frozenset({path}))
     blueprint_path = project.root / outline["blueprint"]
     if not blueprint_path.is_file():
         report.add(NO_BLUEPRINT, config.locate("blueprint"), f"There is no file {outline['blueprint']}.")
         return CheckedStack(CheckedBlueprint(report.findings), files=frozenset({path, blueprint_path}))
-    blueprint = check_blueprint(blueprint_path, [lambda _: config.child("vars"), *overrides])
+    blueprint = check_blueprint(
+        blueprint_path,
+        [lambda _: config.child("vars"), *overrides],
+        config.child("restored") if outline.get("restored") else None,
+        config.child("adopted") if outline.get("adopted") else None,
+    )
     unprotected = outline.get("unprotect", [])
     holders = [module.id for module in blueprint.modules.values() if module.kind.holds_data]
     for index, module_id in enumerate(unprotected if blueprint.ok else ()):
@@ -117,11 +185,14 @@ def check_stack(
             message = f'No module "{module_id}" holds data.'
             position = config.locate("unprotect", index)
             report.add(NEEDLESS_UNPROTECT, position, message, did_you_mean(module_id, holders))
+    if is_whole and blueprint.ok and outline["budget"]:
+        check_budget(outline["budget"], config.child("budget"), blueprint, report)
     return CheckedStack(
         replace(blueprint, findings=[*report.findings, *blueprint.findings]),
         frozenset(unprotected),
         blueprint.files | {path, blueprint_path},
         outline.get("ready_timeout") if outline.get("wait_for_ready") else None,
+        outline.get("rehearse", True),
     )
 
 

@@ -21,4 +21,5 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
+          fetch-depth: 0 # the upgrade test runs a released commit's code
       - run: .ci/run

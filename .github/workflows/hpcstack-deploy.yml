@@ -9,6 +9,7 @@ on:
 permissions: {}
 
 jobs:
+  # In the order of HPCSTACK_STACKS, and no further than the first that fails.
   # Every stack, not only those of the last commit: an earlier run may have been rejected or superseded.
   up:
     if: >-
@@ -17,16 +18,12 @@ jobs:
       && vars.HPCSTACK_BACKEND != '' && vars.HPCSTACK_STACKS != ''
     environment: production
     concurrency:
-      group: hpcstack-deploy-${{ matrix.stack }}
+      group: hpcstack-deploy
       cancel-in-progress: false
     runs-on: ubuntu-latest
     permissions:
       contents: read
       id-token: write
-    strategy:
-      fail-fast: false
-      matrix:
-        stack: ${{ fromJSON(vars.HPCSTACK_STACKS || '[]') }}
     defaults:
       run:
         shell: bash
@@ -48,7 +45,15 @@ jobs:
           service_account: ${{ vars.HPCSTACK_DEPLOY_ACCOUNT }}
       - name: Deploy
         env:
-          STACK: ${{ matrix.stack }}
+          STACKS: ${{ vars.HPCSTACK_STACKS }}
           PULUMI_BACKEND_URL: ${{ vars.HPCSTACK_BACKEND }}
           PULUMI_CONFIG_PASSPHRASE: ${{ secrets.PULUMI_CONFIG_PASSPHRASE }}
-        run: pulumi up --yes --diff --non-interactive --stack="$STACK"
+        # Each wait for a VM takes one of the parallel operations, of which Pulumi allows four for each CPU.
+        run: |
+          stacks=$(jq --raw-output '.[]' <<< "$STACKS")
+          for stack in $stacks; do
+            pulumi up --yes --parallel=64 --diff --non-interactive --stack="$stack" || {
+              echo "::error::$stack failed, so the stacks after it are not deployed."
+              exit 1
+            }
+          done

@@ -117,6 +117,10 @@ jobs:
         with:
           workload_identity_provider: ${{ vars.HPCSTACK_READ_PROVIDER }}
           service_account: ${{ vars.HPCSTACK_READ_ACCOUNT }}
+      - name: Check the project
+        env:
+          STACK: ${{ matrix.stack }}
+        run: hpcstack check --stack="$STACK" --not-deployer --format github
       - name: Preview
         env:
           STACK: ${{ matrix.stack }}

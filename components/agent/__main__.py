@@ -5,7 +5,12 @@ from __future__ import annotations
 import os
 import sys
 
-_USAGE = "usage: agent boot | boot-node | apply | serve | sync | resume NODES | suspend NODES | hook KIND"
+_USAGE = (
+    "usage: agent boot | boot-node | check | apply | serve | sync | resume NODES | suspend NODES | hook KIND"
+    " | admin COMMAND | run PROGRAM"
+)
+# The same as paths.APPLIED. It is needed when no other module of this agent can be imported.
+_APPLIED = "/opt/hpcstack/applied"
 
 
 def main(command: str = "", *arguments: str) -> int:
@@ -14,42 +19,82 @@ def main(command: str = "", *arguments: str) -> int:
 
         return hooks.run(arguments[0])
 
-    from .host import commands
+    if command == "run":
+        from .gpu import launcher
+        from .host.metadata import Metadata
+        from .host.system import Host
+
+        return launcher.main(arguments, Host(), Metadata())
 
     os.umask(0o022)
-    commands.complete_path()
+    if command == "admin":
+        from .slurm import admin
+
+        return admin.run(*arguments)
     if command in ("resume", "suspend", "sync"):
         from .slurm import power_programs
 
         return power_programs.run(command, *arguments)
-    if command in ("boot", "boot-node", "apply", "serve"):
+    if command in ("boot", "boot-node", "check", "apply", "serve"):
+        _import_everything(command)
         return _manage(command)
     print(_USAGE, file=sys.stderr)
-    return 64
+    return os.EX_USAGE
+
+
+def _import_everything(command: str) -> None:
+    """So that a broken module shows before this agent has changed anything."""
+    import importlib
+    import pkgutil
+
+    package = os.path.dirname(os.path.realpath(__file__))
+    try:
+        for module in pkgutil.walk_packages([package], "agent."):
+            importlib.import_module(module.name)
+    except Exception:
+        # The bootstrap starts the newest agent even if it was refused, so the last good one must take over.
+        last_good = os.path.realpath(f"{_APPLIED}/agent")
+        if command in ("boot", "serve") and os.path.isdir(last_good) and last_good != package:
+            os.chdir(_APPLIED)
+            os.execv(sys.executable, [sys.executable, "-m", "agent", command])
+        raise
 
 
 def _manage(command: str) -> int:
-    from .host import logs
+    from .host import commands, logs
+    from .host.errors import Unreadable
     from .host.metadata import Metadata
     from .host.status import StepFailed
     from .host.system import Host
 
+    commands.complete_path()
     host, metadata = Host(), Metadata()
-    logs.start(console=command in ("apply", "serve"))
+    if command != "check":
+        logs.start(console=command in ("apply", "serve"))
+    group = metadata.required("hpcstack-group")
     try:
-        if metadata.required("hpcstack-group").startswith("gpu/"):
+        if group.startswith("gpu/"):
             from .gpu import boot as gpu_boot
+            from .gpu import config
 
-            gpu_boot.run()
+            if command == "check":
+                config.read(metadata)
+            else:
+                gpu_boot.run(host, metadata)
             return 0
 
-        from .slurm import apply, boot, daemon
+        from .slurm import apply, boot, bundle, daemon
 
+        if command == "check":
+            bundle.OWN.check(group)
+            return 0
         if command == "apply":
             return apply.run(host, metadata)
         if command == "serve":
             daemon.run(host, metadata)
         return boot.run(host, metadata, in_container=command == "boot-node")
+    except Unreadable as error:
+        sys.exit(str(error))
     except StepFailed:
         return 1
 

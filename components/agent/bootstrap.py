@@ -10,6 +10,7 @@ import http.client
 import json
 import os
 import shutil
+import socket
 import sys
 import time
 import urllib.error
@@ -19,7 +20,7 @@ from pathlib import Path
 
 METADATA = "http://metadata.google.internal/computeMetadata/v1/instance/"
 STORAGE = "https://storage.googleapis.com/storage/v1"
-PORT = 681
+PORTS = (481, 681)
 FOLDER = Path("/opt/hpcstack/boot")
 
 
@@ -43,9 +44,24 @@ def from_bucket(location: str, name: str, digest: str) -> bytes:
 
 
 def from_controller(address: str) -> bytes:
+    """`address` may be two, joined by a comma: the primary's and its backup's."""
+    problem = OSError()
+    for port in PORTS:
+        for one in address.split(","):
+            try:
+                return from_port(one, port)
+            except OSError as error:
+                if "," not in address and not isinstance(error, (ConnectionRefusedError, socket.timeout)):
+                    raise
+                problem = error
+    hint = " Does a firewall rule allow it?" if isinstance(problem, socket.timeout) else ""
+    raise OSError(f"cannot reach the controller at {address}, on TCP {PORTS[0]}: {problem}.{hint}")
+
+
+def from_port(address: str, port: int) -> bytes:
     # The controller answers only ports that need root.
-    for port in range(1023, 511, -1):
-        connection = http.client.HTTPConnection(address, PORT, timeout=20, source_address=("", port))
+    for own in range(1023, 511, -1):
+        connection = http.client.HTTPConnection(address, port, timeout=10, source_address=("", own))
         try:
             connection.request("GET", "/agent.json")
         except OSError as error:
@@ -89,20 +105,24 @@ def unpack(sources: dict[str, str]) -> None:
 def main() -> None:
     os.umask(0o022)
     started = time.monotonic()
+    reported: object = None
     while True:
         try:
             unpack(json.loads(fetch()))
             break
         except Exception as error:
             print(f"hpcstack: cannot fetch the agent yet: {error}", flush=True)
-            status = {"state": "failed", "step": "fetch the agent", "log": str(error), "digest": None}
+            problem = str(error)
         if (FOLDER / "agent").exists():
             break
         # A new permission on the bucket can take seven minutes to work.
         late = time.monotonic() - started > 600
+        failed = {"state": "failed", "step": "fetch the agent", "log": problem, "digest": None}
+        status = failed if late else {"state": "booting", "step": f"fetch the agent: {problem}"}
         try:
-            if late:
+            if status != reported:
                 metadata("guest-attributes/hpcstack/status", json.dumps(status).encode())
+                reported = status
         except OSError as error:
             print(f"hpcstack: cannot report it: {error}", flush=True)
         time.sleep(30 if late else 3)

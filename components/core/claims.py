@@ -4,19 +4,32 @@ import ipaddress
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from components.core.findings import ERROR, WARNING, Problem, Rule, SettingPath, listing
+from components.core.late import Late
 from components.core.links import Network, Subnet
 from components.core.settings import ModuleSettings
 from components.core.types import CLOUD_NAME, CLOUD_NAME_IN_WORDS
 
+POOL_TOO_SMALL = Rule(
+    "storage-pool-too-small",
+    ERROR,
+    "A storage pool holds no more than its capacity.",
+    "Raise the pool's capacity_gib, or lower a volume's.",
+)
 NAME_CLASH = Rule(
     "name-clash",
     ERROR,
-    "Two resources of one kind cannot share a name.",
+    "Two resources of one kind cannot share a name, in one stack or in two.",
     "Give one of them another name.",
+)
+SHARED_NAME = Rule(
+    "stacks-share-name",
+    WARNING,
+    "`review --base` found a name in two stacks that Google may let both take, such as a Slurm cluster's.",
+    "Give each stack a name of its own, such as with slurm_cluster_name.",
 )
 BAD_DERIVED_NAME = Rule(
     "invalid-derived-name",
@@ -42,14 +55,24 @@ ADDRESS_CLASH = Rule(
     "An address of a subnet belongs to one VM.",
     "Give each VM an address of its own.",
 )
+NAT_TOO_SMALL = Rule(
+    "nat-too-small",
+    WARNING,
+    "A NAT address has 64,512 ports, and each VM with no public address takes 64. "
+    "Those past that have no internet.",
+    "Raise the network's ips_per_nat.",
+)
+
 RESERVED_PER_SUBNET = 4
+_VMS_PER_NAT_ADDRESS = 64_512 // 64
 
 
 @dataclass(frozen=True)
 class NameClaim:
-    """`name` is unique among things of this `kind` in `scope` (such as a project and region).
+    """`name` is unique among things of this `kind` in `scope`: a project and then any region or zone.
 
-    With `cloud_name`, it must also fit Compute Engine's pattern for names.
+    A global name has no scope. With `cloud_name`, it must also fit Compute Engine's pattern for names.
+    `if_shared` says what goes wrong when two stacks take a name that Google lets both have.
     """
 
     kind: str
@@ -58,6 +81,17 @@ class NameClaim:
     scope: tuple[object, ...] = ()
     cloud_name: bool = True
     hint: str | None = None
+    if_shared: str | None = None
+
+    @property
+    def places(self) -> tuple[object, ...]:
+        """The scope, with the text of the late values that have one."""
+        return tuple(part.known or part if isinstance(part, Late) else part for part in self.scope)
+
+    @property
+    def is_placed(self) -> bool:
+        """Whether the scope means the same outside this blueprint: its project, at least, is given."""
+        return None not in self.scope[:1]
 
 
 @dataclass(frozen=True)
@@ -75,6 +109,7 @@ class AddressClaim:
     subnet: Subnet
     count: int
     path: SettingPath = ()
+    needs_nat: bool = False
 
 
 @dataclass(frozen=True)
@@ -86,7 +121,17 @@ class FixedAddressClaim:
     path: SettingPath = ()
 
 
-Claim = NameClaim | RangeClaim | AddressClaim | FixedAddressClaim
+@dataclass(frozen=True)
+class ShareClaim:
+    """`gib` of a storage pool that has `room`."""
+
+    pool: object
+    room: int
+    gib: int
+    path: SettingPath = ()
+
+
+Claim = NameClaim | RangeClaim | AddressClaim | FixedAddressClaim | ShareClaim
 Kind = TypeVar("Kind", bound=Claim)
 Claimed = Sequence[tuple[ModuleSettings, Kind]]
 
@@ -96,7 +141,9 @@ def clashes(claims: Claimed[Claim]) -> Iterator[Problem]:
     yield from _names([(owner, claim) for owner, claim in claims if isinstance(claim, NameClaim)])
     yield from _ranges([(owner, claim) for owner, claim in claims if isinstance(claim, RangeClaim)])
     yield from _addresses([(owner, claim) for owner, claim in claims if isinstance(claim, AddressClaim)])
+    yield from _nat([(owner, claim) for owner, claim in claims if isinstance(claim, AddressClaim)])
     yield from _fixed([(owner, claim) for owner, claim in claims if isinstance(claim, FixedAddressClaim)])
+    yield from _shares([(owner, claim) for owner, claim in claims if isinstance(claim, ShareClaim)])
 
 
 def _holder(owner: ModuleSettings, blamed: ModuleSettings) -> str:
@@ -107,7 +154,7 @@ def _names(claims: Claimed[NameClaim]) -> Iterator[Problem]:
     taken: dict[object, ModuleSettings] = {}
     blamed: set[object] = set()
     for owner, claim in claims:
-        key = (claim.kind, claim.scope, claim.name)
+        key = (claim.kind, claim.places, claim.name)
         if claim.cloud_name and not re.fullmatch(CLOUD_NAME, claim.name):
             rule = BAD_DERIVED_NAME
             message = (
@@ -123,7 +170,9 @@ def _names(claims: Claimed[NameClaim]) -> Iterator[Problem]:
         # One cause usually spoils all of a module's names.
         if (id(owner), rule.id) not in blamed:
             blamed.add((id(owner), rule.id))
-            yield rule.at(*claim.path, message=message, hint=claim.hint).of(owner)
+            problem = rule.at(*claim.path, message=message, hint=claim.hint).of(owner)
+            # Two of one module would be one resource to Pulumi.
+            yield replace(problem, essential=taken.get(key) is owner)
 
 
 def _ranges(claims: Claimed[RangeClaim]) -> Iterator[Problem]:
@@ -152,6 +201,36 @@ def _fixed(claims: Claimed[FixedAddressClaim]) -> Iterator[Problem]:
             message = f"{claim.address} is already taken by a VM of {_holder(holder, owner)}."
             yield ADDRESS_CLASH.at(*claim.path, message=message).of(owner)
         taken.setdefault((claim.subnet, claim.address), owner)
+
+
+def _shares(claims: Claimed[ShareClaim]) -> Iterator[Problem]:
+    taken: dict[object, int] = defaultdict(int)
+    for owner, claim in claims:
+        taken[claim.pool] += claim.gib
+        if taken[claim.pool] - claim.gib <= claim.room < taken[claim.pool]:
+            message = (
+                f"With this one, the volumes take {taken[claim.pool]:,} GiB of a pool of {claim.room:,}."
+            )
+            yield POOL_TOO_SMALL.at(*claim.path, message=message).of(owner)
+
+
+def _nat(claims: Claimed[AddressClaim]) -> Iterator[Problem]:
+    by_gateway = defaultdict(list)
+    for owner, claim in claims:
+        if claim.needs_nat and claim.subnet.nat_addresses:
+            by_gateway[claim.subnet.network, claim.subnet.region].append((owner, claim))
+    for (network, _), users in by_gateway.items():
+        owner, largest = max(users, key=lambda user: user[1].count)
+        peak, room = (
+            sum(claim.count for _, claim in users),
+            largest.subnet.nat_addresses * _VMS_PER_NAT_ADDRESS,
+        )
+        if peak > room:
+            message = (
+                f'At full scale {peak:,} VMs are behind the NAT of "{network.name}", which serves {room:,}.'
+            )
+            hint = f"Set the network's ips_per_nat to {-(-peak // _VMS_PER_NAT_ADDRESS)}."
+            yield NAT_TOO_SMALL.at(*largest.path, message=message, hint=hint).of(owner)
 
 
 def _addresses(claims: Claimed[AddressClaim]) -> Iterator[Problem]:

@@ -1,10 +1,11 @@
 """Rules that modules of every area share."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from components.core import catalogue
 from components.core.catalogue.tables import facts
-from components.core.findings import ERROR, WARNING, Problem, Rule, SettingPath, did_you_mean
+from components.core.findings import ERROR, WARNING, Problem, Rule, SettingPath, did_you_mean, listing
+from components.core.late import TextInput, known
 
 NO_EFFECT = Rule(
     "setting-has-no-effect",
@@ -24,6 +25,37 @@ UNKNOWN_REGION = Rule(
     "The region is not in the catalogue: a misspelling, or newer than this release.",
     "Check the name against `gcloud compute regions list`.",
 )
+UNKNOWN_ZONE = Rule(
+    "unknown-zone",
+    WARNING,
+    "The zone is not in the catalogue. A region's letters have gaps, and the catalogue may be out of date.",
+    "Check the name against `gcloud compute zones list`.",
+)
+KEY_LOCATION = Rule(
+    "storage-key-location",
+    ERROR,
+    "Filestore and Cloud Storage only take an encryption key that is in the same location as the data.",
+    "Use a key ring of that location.",
+)
+
+
+def location_of_key(key: TextInput | None) -> str | None:
+    """The L of projects/P/locations/L/keyRings/R/cryptoKeys/K, if that is known before deployment."""
+    text = known(key)
+    return text and text.split("/")[3]
+
+
+def zone_exists(zone: str, path: SettingPath) -> Iterator[Problem]:
+    region, _, letter = zone.rpartition("-")
+    # Longer endings are of special zones, which no list has.
+    if region in catalogue.regions() and len(letter) == 1 and zone not in catalogue.zones(region):
+        hint = f"Take one of {listing(catalogue.zones(region))}."
+        yield UNKNOWN_ZONE.at(*path, message=f"{zone} is not a known zone.", hint=hint)
+
+
+def labels_are_the_users(labels: Iterable[str], ours: Iterable[str], *path: str | int) -> Iterator[Problem]:
+    for key in sorted(set(labels).intersection(ours)):
+        yield NO_EFFECT.at(*path, key, message=f"hpcstack sets the label {key} itself.", hint="Remove it.")
 
 
 def region_exists(region: str, path: SettingPath) -> Iterator[Problem]:

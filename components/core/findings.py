@@ -51,6 +51,7 @@ class Problem:
     hint: str
     path: SettingPath = ()
     subject: object = None
+    essential: bool = False  # though its rule is not
 
     def of(self, subject: object) -> "Problem":
         return replace(self, subject=subject)

@@ -119,6 +119,8 @@ def fields_of(model: BaseModel) -> dict[str, Any]:
 
 def lates_in(value: object) -> Iterator[Late]:
     """Every late value inside settings, lists and maps."""
+    if value is None or isinstance(value, (str, int)):
+        return  # Most values; asking whether one is a model or a map is slow.
     if isinstance(value, Joined):
         yield from lates_in(value.parts)
     elif isinstance(value, Late):
@@ -127,6 +129,6 @@ def lates_in(value: object) -> Iterator[Late]:
         for item in value:
             yield from lates_in(item)
     elif isinstance(value, BaseModel):
-        yield from lates_in(fields_of(value))
+        yield from lates_in(list(fields_of(value).values()))
     elif isinstance(value, Mapping):
         yield from lates_in(list(value.values()))

@@ -4,7 +4,8 @@ A late value carries one of these as `about`; a rule reads it with `late.about(v
 value came from elsewhere there is none, and the rule has nothing to judge.
 """
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 
 from components.core.late import Late
 
@@ -15,6 +16,7 @@ COMPUTE_API = "https://www.googleapis.com/compute/v1/"
 class Network:
     name: str
     project: str | None
+    is_new: bool = field(default=False, compare=False)  # made by this deployment
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class Subnet:
     reaches_google_apis: bool  # from a VM with no public address
     reaches_internet: bool  # likewise
     allows_internal_traffic: bool
+    nat_addresses: int = field(default=0, compare=False, kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -41,11 +44,25 @@ class ServiceAccess:
 
     network: Network | None
     prefix_length: int
+    service: str = field(default="", compare=False)
+
+
+@dataclass(frozen=True)
+class StoragePool:
+    network: Network | None
+    region: str
+    service_level: str
+    capacity_gib: int
+    allows_tiering: bool
 
 
 @dataclass(frozen=True)
 class Account:
     roles: frozenset[str]  # without "roles/"
+
+    def may_have(self, roles: Iterable[str]) -> bool:
+        """One of these, or a custom role, which may hold anything."""
+        return not self.roles.isdisjoint(roles) or any("/" in role for role in self.roles)
 
 
 @dataclass(frozen=True)

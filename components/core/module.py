@@ -7,7 +7,8 @@ from functools import cache
 from typing import Any, Generic, Protocol, TypeVar
 
 from components.core.claims import Claim
-from components.core.consequences import ResourceChange, Usage
+from components.core.common_rules import labels_are_the_users
+from components.core.consequences import JobLoss, ResourceChange, Usage
 from components.core.findings import Problem, Undetermined
 from components.core.late import Late, fields_of
 from components.core.settings import ModuleSettings
@@ -49,8 +50,10 @@ class Module(Generic[S]):
     component: str | None
     rules: Sequence[Callable[[S], Iterable[Problem]]] = ()
     claims: Sequence[Callable[[S], Iterable[Claim]]] = ()
-    # For reviews: what a change means to an operator, if more than the obvious; and what takes quota.
+    # For reviews: what a change means to an operator, if more than the obvious; which jobs it ends, for a
+    # module that runs any; and what takes quota or costs money.
     effect: Callable[[ResourceChange[S]], str | None] | None = None
+    job_losses: Callable[[ResourceChange[S]], Iterable[JobLoss]] | None = None
     usage: Callable[[S], Iterable[Usage]] | None = None
     id_goes_to: str | None = None
     must_be_used: bool = False
@@ -58,6 +61,8 @@ class Module(Generic[S]):
     packer: bool = False  # whether Toolkit writes it with `kind: packer`
     # Whether another module must wait for this one though it takes no value from it.
     precedes: Callable[[S, ModuleSettings], bool] | None = None
+    # Rules about another module of the blueprint, which is the subject of their problems.
+    judges: Callable[[S, ModuleSettings], Iterable[Problem]] | None = None
     # Outputs that a stack exports without being asked.
     exports: tuple[str, ...] = ()
     # Settings that Toolkit wires back from a part's owner. The owner hands them over when it builds the part.
@@ -101,7 +106,9 @@ def with_parts(settings: ModuleSettings, seen: set[int]) -> Iterator[ModuleSetti
 
 
 def problems_of(settings: ModuleSettings) -> Iterator[Problem]:
-    for problem in run_each(module_of(settings).rules, settings):
+    kind = module_of(settings)
+    labels = labels_are_the_users(fields_of(settings).get("labels", ()), kind.labels({}), "labels")
+    for problem in (*run_each(kind.rules, settings), *labels):
         yield problem if problem.subject else problem.of(settings)
 
 

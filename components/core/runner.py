@@ -47,27 +47,63 @@ def quote_words(*words: TextInput) -> str | Late:
     return join(*parts[1:])
 
 
-def _splits(args: TextInput) -> TextInput:
+def _check_quoting(args: TextInput) -> TextInput:
     split_words(args)
     return args
 
 
+SecretVersion = Annotated[
+    Text,
+    matching(
+        r"(?a)projects/[-\w.:]+/secrets/[-\w]+(/versions/[-\w]+)?",
+        "projects/PROJECT/secrets/NAME[/versions/N]",
+    ),
+]
+
+
 class Runner(Settings):
-    type: Literal["shell", "data", "ansible-local"]
+    """A file to place on a VM, and perhaps to run."""
+
+    type: Literal["shell", "data", "ansible-local"] = Field(
+        description="shell runs the file as root, ansible-local plays it on the VM itself, and data only "
+        "places it."
+    )
     destination: Annotated[
         Text, matching(r"([^\x00-\x1f\x7f]*/)?(?!\.\.?$)[^/\x00-\x1f\x7f]+", "the name or path of a file")
-    ]
-    name: Text | None = Field(default=None, description="A comment above its line of the script.")
-    content: LateText | None = None
-    source: LocalFile | None = None
-    args: Annotated[LateText, AfterValidator(_splits)] = Field(
-        default="", description="Split as a shell would split them, but nothing in them is expanded."
+    ] = Field(description="The file's path on the VM. A bare name goes to a temporary folder.")
+    name: Text | None = Field(
+        default=None, description="A comment above this runner's line of the script, for whoever reads it."
+    )
+    content: LateText | None = Field(default=None, description="The file's text. Give this or source.")
+    source: LocalFile | None = Field(
+        default=None,
+        description="A file to copy byte for byte, relative to the blueprint. Give this or content.",
+    )
+    secret: SecretVersion | None = Field(
+        default=None,
+        description="A secret of Secret Manager, in place of content: projects/P/secrets/NAME, perhaps with "
+        "/versions/N. The VM fetches it with its own account.",
+    )
+    owner: Annotated[Text, matching(r"\w[-\w.]*(:\w[-\w.]*)?", "USER or USER:GROUP")] | None = Field(
+        default=None, description="The file's owner, as USER or USER:GROUP, who must exist. Unset: root."
+    )
+    mode: Annotated[Text, matching(r"[0-7]{3,4}", "an octal mode such as 0640")] | None = Field(
+        default=None,
+        description="The file's permissions in octal. Unset: 644, or 744 for a script; a secret is its "
+        "owner's alone.",
+    )
+    args: Annotated[LateText, AfterValidator(_check_quoting)] = Field(
+        default="",
+        description="Arguments for the script or for ansible-playbook. They are split as a shell would "
+        "split them, but nothing in them is expanded.",
     )
 
     @model_validator(mode="after")
     def _content_or_source(self) -> Self:
-        if (self.content is None) == (self.source is None):
-            raise Invalid("must have exactly one of content and source")
+        if [self.content, self.source, self.secret].count(None) != 2:
+            raise Invalid("must have exactly one of content and source, or a secret in their place")
+        if self.type == "shell" and self.mode and not int(self.mode, 8) & 0o111:
+            raise Invalid("is a shell runner, which its mode does not let run", "Take a mode such as 0700.")
         if self.type == "data" and self.args:
             raise Invalid("is a data runner, which is not run and takes no args", "Remove args.")
         return self
@@ -77,3 +113,8 @@ class Runner(Settings):
         """A bare name, which goes to a temporary folder, or else an absolute path."""
         path = PurePosixPath(self.destination)
         return str("/" / path if len(path.parts) > 1 else path)
+
+    @property
+    def file_mode(self) -> str:
+        """Blank for the usual one."""
+        return self.mode or (("700" if self.type == "shell" else "600") if self.secret else "")

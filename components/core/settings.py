@@ -1,6 +1,6 @@
 """The base of every settings model."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, get_args
 
@@ -74,6 +74,10 @@ class Settings(BaseModel):
 
 class ModuleSettings(Settings):
     """The settings of a whole module."""
+
+    # Settings that a var of their name does not fill. They came after the first release, and a var that
+    # was meant for other modules would replace this one's resources on upgrade.
+    not_from_vars: ClassVar[Collection[str]] = ()
 
     _module_id: str | None = PrivateAttr(default=None)
     _naming_id: str | None = PrivateAttr(default=None)

@@ -2,6 +2,7 @@
 
 Use these in place of `str` and `int`: they read `2.10` or `true` as the text that was written, take quoted
 numbers, refuse `true` as a number, and say whether a value may arrive during deployment.
+A scalar's description is for the setting of its own name. A setting that uses it for more gives its own.
 """
 
 import ipaddress
@@ -9,7 +10,8 @@ import re
 from collections.abc import Callable
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator
+from pydantic import AfterValidator, BeforeValidator, Field, GetPydanticSchema
+from pydantic_core import core_schema
 
 from components.core.findings import ERROR, Invalid, Rule
 from components.core.late import Late, Secret, TextInput, from_output, known, lates_in
@@ -126,16 +128,31 @@ def _check_label_value(text: str) -> None:
 
 
 def _room_for_our_labels(labels: dict[str, Any]) -> dict[str, Any]:
-    # Modules add up to six labels, and the provider one.
+    # Google allows 64. A module adds up to six of its own, and the provider adds one more.
     if len(labels) > 57:
         raise Invalid(f"{len(labels)} labels leave no room for our 7, of 64", rule=BAD_LABEL)
     return labels
 
 
-Text = Annotated[str, PlainValidator(_text, json_schema_input_type=str | float | bool)]
-LateText = Annotated[TextInput, PlainValidator(_late_text, json_schema_input_type=str | float | bool)]
+def _scalar_read_by(read: Callable[[object], object]) -> GetPydanticSchema:
+    """As `PlainValidator`, which works this schema out anew for each of several hundred settings."""
+    written = core_schema.union_schema(
+        [core_schema.str_schema(), core_schema.float_schema(), core_schema.bool_schema()]
+    )
+    text_or_late = core_schema.union_schema([core_schema.str_schema(), core_schema.is_instance_schema(Late)])
+    dumped = core_schema.plain_serializer_function_ser_schema(lambda text: text, return_schema=text_or_late)
+    return GetPydanticSchema(
+        lambda _source, _handler: core_schema.no_info_plain_validator_function(
+            read, json_schema_input_schema=written, serialization=dumped
+        )
+    )
+
+
+Text = Annotated[str, _scalar_read_by(_text)]
+LateText = Annotated[TextInput, _scalar_read_by(_late_text)]
 Integer = Annotated[int, Field(ge=-(2**53), le=2**53), BeforeValidator(_number)]
 Count = Annotated[int, Field(ge=0, le=2**53), BeforeValidator(_number)]
+Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False), BeforeValidator(_number)]
 Positive = Annotated[int, Field(ge=1, le=2**53), BeforeValidator(_number)]
 
 ONE_WORD = matching(r"[^\s\x00-\x1f\x7f]+", "one word, with no spaces or line breaks")
@@ -147,22 +164,36 @@ ProjectId = Annotated[
     matching(
         r"([a-z0-9.-]+:)?[a-z][-a-z0-9]*[a-z0-9]", "a project id: lower-case letters, digits and hyphens"
     ),
+    Field(description="The Google Cloud project that holds this module's resources. Usually set as a var."),
 ]
-Region = Annotated[Text, matching(r"[a-z]+(-[a-z]+)+\d+", "a region such as us-central1")]
-Zone = Annotated[Text, matching(r"[a-z]+(-[a-z]+)+\d+-[a-z][a-z0-9]*", "a zone such as us-central1-a")]
+Region = Annotated[
+    Text,
+    matching(r"[a-z]+(-[a-z]+)+\d+", "a region such as us-central1"),
+    Field(description="Where this module's resources are, such as us-central1. Usually set as a var."),
+]
+Zone = Annotated[
+    Text,
+    matching(r"[a-z]+(-[a-z]+)+\d+-[a-z][a-z0-9]*", "a zone such as us-central1-a"),
+    Field(description="Where in the region the resources are, such as us-central1-a. Usually set as a var."),
+]
 Cidr = Annotated[Text, checked(check_cidr)]
 Address = Annotated[LateText, checked(_check_address)]
-KmsKey = Annotated[
-    LateText,
-    matching(
-        r"projects/[^/\s]+/locations/[^/\s]+/keyRings/[^/\s]+/cryptoKeys/\S+",
-        "a key such as projects/P/locations/L/keyRings/R/cryptoKeys/K",
+KMS_KEY = matching(
+    r"projects/[^/\s]+/locations/[^/\s]+/keyRings/[^/\s]+/cryptoKeys/\S+",
+    "a key such as projects/P/locations/L/keyRings/R/cryptoKeys/K",
+)
+KmsKey = Annotated[LateText, KMS_KEY]
+LabelValue = Annotated[Text, checked(_check_label_value)]
+DeploymentName = Annotated[
+    LabelValue,
+    Field(
+        description="Goes into default names, so a new value replaces what is named after it. Set as a var."
     ),
 ]
-LabelValue = Annotated[Text, checked(_check_label_value)]
 Labels = Annotated[
     dict[Annotated[Text, checked(_check_label_key)], Annotated[LateText, checked(_check_label_value)]],
     AfterValidator(_room_for_our_labels),
+    Field(description="Keys and values to find the resources and their costs by, on top of `vars.labels`."),
 ]
 
 

@@ -13,5 +13,6 @@ MODULE = Module(
     effect=consequences.effect,
     usage=consequences.usage,
     packer=True,
+    judges=order.can_be_booted,
     precedes=order.is_booted_by,
 )

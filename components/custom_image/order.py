@@ -4,16 +4,43 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-from components.core.findings import Undetermined
+from components.core.findings import ERROR, Problem, Rule, Undetermined
 from components.core.late import HIDDEN, UNKNOWN, TextInput, fields_of
 from components.core.settings import ModuleSettings
-from components.custom_image.builder import sources
+from components.custom_image import recipe
 from components.custom_image.settings import CustomImageSettings
-from components.vm.blocks import Image
-from components.vm.machine import Machine
+from components.vm.rules.disks import DISK_TOO_SMALL
+from components.vm.settings import VmSettings
 
 # Every way in which the provider lets an image be written.
 _LINK = r"(?:(?:.*/)?projects/)?(?:(?!global/|family/)([^/]+)/)?(?:global/images/)?(family/)?([^/]+)"
+
+IMAGE_NOT_KEPT = Rule(
+    "image-not-kept",
+    ERROR,
+    "A rebuild deletes the image before it, so whatever names that one could no longer start a VM.",
+    "Boot the image's family instead of its name.",
+)
+
+
+def can_be_booted(image: CustomImageSettings, other: ModuleSettings) -> Iterator[Problem]:
+    yield from _names_no_old_build(image, other)
+    if isinstance(other, VmSettings) and other is not image and is_booted_by(image, other):
+        size, least = other.vm.disk_size_gb, image.disk_size or image.vm.image_facts.size_gb
+        if size and size < least:
+            message = f"The image of {image.module_id} has {least} GB, and this boot disk {size}."
+            yield other.vm.at_its_setting(DISK_TOO_SMALL.at("disk_size_gb", message=message)).of(other)
+
+
+def _names_no_old_build(image: CustomImageSettings, other: ModuleSettings) -> Iterator[Problem]:
+    for link in _boot_images(other) if not (image.image_name or recipe.lates(image)) else ():
+        name = str(link).rpartition("/")[2]
+        if re.fullmatch(re.escape(recipe.image_name(image, "")) + "[0-9a-f]" * recipe.DIGEST_LENGTH, name):
+            current = recipe.image_name(image, recipe.image_digest(image, recipe.build_digest(image, str)))
+            if name != current and _names(image.model_copy(update={"image_name": name}), str(link), other):
+                message = f"{name} is an earlier build of {image.module_id}, which now makes {current}."
+                problem = IMAGE_NOT_KEPT.at("instance_image", message=message).of(other)
+                yield other.vm.at_its_setting(problem) if isinstance(other, VmSettings) else problem
 
 
 def is_booted_by(image: CustomImageSettings, other: ModuleSettings) -> bool:
@@ -24,12 +51,9 @@ def is_booted_by(image: CustomImageSettings, other: ModuleSettings) -> bool:
 
 def _boot_images(module: ModuleSettings) -> Iterator[TextInput]:
     if isinstance(module, CustomImageSettings):
-        yield from (source.link for source in sources(module))
-    elif isinstance(module, Machine):
-        yield module.image_link
-    else:
-        yield from (value.link for value in fields_of(module).values() if isinstance(value, Image))
-        yield from (machine.image_link for machine in getattr(module, "machines", {}).values())
+        yield from (source.link for source in module.sources)
+    elif isinstance(module, VmSettings):
+        yield module.vm.instance_image
 
 
 def _names(image: CustomImageSettings, link: str, user: ModuleSettings) -> bool:

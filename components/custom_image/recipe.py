@@ -69,7 +69,7 @@ def _ansible_runners(image: CustomImageSettings) -> Iterator[Runner]:
 
 def lates(image: CustomImageSettings) -> list[Late]:
     """Those that `build_digest` reads."""
-    shaping = [script(image).lates, image.metadata, image.source_image_project_id]
+    shaping = [script(image).lates, image.metadata, image.source_image_project_id, image.disk_encryption_key]
     return list(dict.fromkeys(lates_in(shaping)))
 
 
@@ -87,12 +87,15 @@ def build_digest(image: CustomImageSettings, fill: Fill) -> str:
         image.source_image or f"family/{image.source_image_family}",
         image.disk_size,
         image.disk_type,
+        # Only if given, so that the digests of released images stay.
+        *map(text, filter(None, [image.disk_encryption_key])),
     )
 
 
 def image_digest(image: CustomImageSettings, build: str) -> str:
-    """With what else cannot change on an image. That takes a new image, but from the same disk."""
-    return _digest(build, image.family, sorted(image.image_licenses), image.image_storage_locations)
+    """With what else cannot change on an image."""
+    key = filter(None, [image.image_encryption_key])
+    return _digest(build, image.family, sorted(image.image_licenses), image.image_storage_locations, *key)
 
 
 def _digest(*values: object) -> str:

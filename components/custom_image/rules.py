@@ -5,23 +5,12 @@ from components.core.common_rules import CONFLICT, NO_EFFECT
 from components.core.findings import Problem
 from components.core.late import known
 from components.custom_image import recipe
-from components.custom_image.builder import builder_of
 from components.custom_image.settings import CustomImageSettings
-from components.vm.rules import address_claims, machine_problems
-from components.vm.rules.software import MAX_VALUE_BYTES, METADATA_TOO_LARGE
+from components.vm.rules import address_claims, machine_works
+from components.vm.rules.software import MAX_TOTAL_BYTES, MAX_VALUE_BYTES, METADATA_TOO_LARGE, metadata_size
 
 _OWN_METADATA = ("startup-script", "startup-script-url", "enable-guest-attributes", recipe.SCRIPT_KEY)
 _SCRIPTS = ("startup_script_file", "startup_script", "shell_scripts", "ansible_playbooks")
-
-
-def builder_can_exist(image: CustomImageSettings) -> Iterator[Problem]:
-    own_names = {
-        "instance_image": "source_image" if image.source_image else "source_image_family",
-        "disk_size_gb": "disk_size",
-        "guest_accelerator": "accelerator_type",
-        "subnetwork_self_link": "subnetwork_name",
-    }
-    yield from machine_problems(builder_of(image), own_names)
 
 
 def metadata_is_the_users(image: CustomImageSettings) -> Iterator[Problem]:
@@ -32,10 +21,11 @@ def metadata_is_the_users(image: CustomImageSettings) -> Iterator[Problem]:
 
 
 def scripts_fit(image: CustomImageSettings) -> Iterator[Problem]:
-    if (size := recipe.script(image).size) > MAX_VALUE_BYTES:
+    size, others = recipe.script(image).size, metadata_size(image.vm)
+    if size > MAX_VALUE_BYTES or others <= MAX_TOTAL_BYTES < others + size:
         yield METADATA_TOO_LARGE.at(
-            next(name for name in _SCRIPTS if getattr(image, name)),
-            message=f"The scripts take {size:,} bytes of the builder's metadata.",
+            next((name for name in _SCRIPTS if getattr(image, name)), "metadata"),
+            message=f"The scripts take {size:,} bytes of the builder's metadata, and the rest {others:,}.",
             hint="Make them runners of a startup-script module, which keeps large ones in a bucket.",
         )
 
@@ -44,6 +34,13 @@ def one_startup_script(image: CustomImageSettings) -> Iterator[Problem]:
     if image.startup_script and image.startup_script_file:
         yield NO_EFFECT.at(
             "startup_script_file", message="With startup_script_file, startup_script is not run."
+        )
+
+
+def one_source(image: CustomImageSettings) -> Iterator[Problem]:
+    if image.source_image and image.wrote("source_image_family"):
+        yield NO_EFFECT.at(
+            "source_image_family", message="With source_image, source_image_family is not used."
         )
 
 
@@ -62,7 +59,8 @@ def subnet_has_one_project(image: CustomImageSettings) -> Iterator[Problem]:
 
 
 def claims(image: CustomImageSettings) -> Iterator[Claim]:
-    project = (known(image.project_id),)
+    yield from address_claims(image.vm, 1, ("subnetwork_name",))
+    project = (image.project_id,)
     if image.image_name:
         yield NameClaim("image", image.image_name, ("image_name",), project)
     yield NameClaim(
@@ -72,15 +70,28 @@ def claims(image: CustomImageSettings) -> Iterator[Claim]:
         # Several images may share a family if they have names of their own.
         (*project, image.image_name),
         hint="Set an image_family of its own.",
+        if_shared="The VMs of each would boot from whichever image was built last.",
     )
-    yield from address_claims(builder_of(image), 1, ("subnetwork_name",))
+    # A digest of values that come later is not known yet.
+    if not recipe.lates(image):
+        digest = recipe.image_digest(image, recipe.build_digest(image, str))
+        if not image.image_name:
+            name = recipe.image_name(image, digest)
+            yield NameClaim(
+                "image", name, ("image_family",), project, False, "Set an image_family of its own."
+            )
+        if image.naming_id:
+            yield NameClaim(
+                "builder VM", recipe.builder_name(image, image.naming_id, digest), (), (*project, image.zone)
+            )
 
 
 RULES = (
-    builder_can_exist,
+    machine_works,
     metadata_is_the_users,
     scripts_fit,
     one_startup_script,
+    one_source,
     gpus_have_a_type,
     subnet_has_one_project,
 )

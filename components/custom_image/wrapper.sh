@@ -21,8 +21,6 @@ report() {
 
 finish() {
   rm -f "$marks/boots"
-  # In case nobody is waiting any more.
-  shutdown -h +30
   for _ in {1..20}; do
     report "$1" && break
     sleep 15

@@ -1,18 +1,19 @@
 """The base of every ComponentResource."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar, Generic
+from typing import Any, ClassVar, Generic, TypeVar
 
 import pulumi
 
 from components.core.claims import clashes
 from components.core.findings import ERROR, WARNING, Problem
 from components.core.late import ORIGIN_ATTRIBUTE, Given, Late, lates_in
-from components.core.module import DEFAULT_READY_TIMEOUT, S, claims_of, module_of, problems_of, with_parts
+from components.core.module import DEFAULT_READY_TIMEOUT, claims_of, module_of, problems_of, with_parts
 from components.core.settings import ModuleSettings
 from components.deploy.inputs import Built, Deployment
 
 Attributes = Mapping[str, pulumi.Input[str]]
+Own = TypeVar("Own", bound=ModuleSettings, covariant=True)
 
 
 class RuleError(pulumi.RunError):
@@ -23,7 +24,7 @@ class RuleError(pulumi.RunError):
         self.problems = problems
 
 
-class Component(pulumi.ComponentResource, Generic[S]):
+class Component(pulumi.ComponentResource, Generic[Own]):
     """Checks a module's settings, creates its resources, and exposes its outputs as attributes.
 
     :param protect_data: False lifts Pulumi's protection from the resources that hold data.
@@ -36,7 +37,7 @@ class Component(pulumi.ComponentResource, Generic[S]):
     def __init__(
         self,
         name: str,
-        settings: S,
+        settings: Own,
         opts: pulumi.ResourceOptions | None = None,
         *,
         protect_data: bool = True,
@@ -45,7 +46,8 @@ class Component(pulumi.ComponentResource, Generic[S]):
     ) -> None:
         if deployment is None:
             _enforce_rules(name, settings)
-        self.name = name
+        # Not `name`: each output of the module becomes an attribute, and a module may have one of that name.
+        self.logical_name = name
         self.settings = settings
         super().__init__(self.token, name, {"module": settings.module_id, **self.shown()}, opts)
         self.deployment = deployment or Deployment(ready_timeout=ready_timeout)
@@ -77,7 +79,12 @@ class Component(pulumi.ComponentResource, Generic[S]):
         return dict(self.resolve(module_of(self.settings).labels(own, **more)))
 
     def child(self, **options: Any) -> pulumi.ResourceOptions:
-        """Options for a resource of this component."""
+        """Options for a resource of this component.
+
+        Its name is fixed, so the old one must go before its replacement is made. The provider says so too,
+        but the engine does not ask it again when it resumes an interrupted replacement.
+        """
+        options = {"delete_before_replace": True, **options}
         return pulumi.ResourceOptions.merge(self._after, pulumi.ResourceOptions(parent=self, **options))
 
     def data_child(self, **options: Any) -> pulumi.ResourceOptions:

@@ -1,87 +1,117 @@
 """The base of the resources that call Google's APIs themselves, from the deployer's machine.
 
-Their methods run only in Pulumi's dynamic provider, a process that neither `plan` nor the sandbox starts.
-Stacks' states name these classes by module path, so they can never move.
+Their providers run only in Pulumi's dynamic provider, a process that neither `plan` nor the sandbox starts.
+Stacks' states name the providers' classes by module path, so they can never move.
 """
 
 import json
 import os
 import sys
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+import threading
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, ClassVar
 
+import pulumi
 from pulumi import dynamic
+from pulumi.output import Unknown
+
+from components.cloud_model import changes
+from components.cloud_model.values import UNKNOWN
+from components.deploy import pulumi_internals
+from components.gcp.options import VARIABLES, Options
+from components.gcp.wait import progress
 
 if TYPE_CHECKING:
     from components.agent.cloud.api import Api
 
+__all__ = ["GoogleProvider", "GoogleResource", "Inputs", "changed", "progress"]
+
 Inputs = dict[str, Any]
 
-_SCOPES = ["https://www.googleapis.com/auth/cloud-platform"]
-# The options by which pulumi-gcp picks credentials, so that both act as the same account.
-_OPTIONS = {
-    "accessToken": "GOOGLE_OAUTH_ACCESS_TOKEN",
-    "credentials": "GOOGLE_CREDENTIALS",
-    "impersonateServiceAccount": "GOOGLE_IMPERSONATE_SERVICE_ACCOUNT",
-}
+# The input that holds the gcp provider's options, as JSON. `destroy` runs no program, and older Pulumi CLIs
+# give a dynamic provider none of the stack's config, so the options have to travel in the state.
+OPTIONS = "gcpOptions"
+_EXPLICIT = "explicitProvider"
+
+
+class Interrupted(Exception):
+    pass
 
 
 class GoogleProvider(dynamic.ResourceProvider):
+    """Is pickled into states as it is made, so it must have no attribute of its own before `configure`."""
+
+    token: ClassVar[str]  # its resource's type in the model of the cloud
     serialize_as_secret_always = False
     config: dynamic.Config | None = None
+    _cancelled: ClassVar = threading.Event()
+    _lock: ClassVar = threading.Lock()
 
     def configure(self, req: dynamic.ConfigureRequest) -> None:
         self.config = req.config
         # Pulumi prints a provider's exception with its traceback, which would bury the message.
         sys.tracebacklimit = 0
+        pulumi_internals.serve_without_queueing()
+        pulumi_internals.on_cancel(self._cancelled.set)
 
     def diff(self, _id: str, _olds: Inputs, _news: Inputs) -> dynamic.DiffResult:
-        return dynamic.DiffResult(changes=bool(changed(_olds, _news)))
-
-    def api(self) -> "Api":
-        from google.auth.transport.requests import Request
-
-        from components.agent.cloud.api import Api
-
-        credentials = _credentials(
-            {
-                option: (self.config and self.config.get(f"gcp:{option}")) or os.environ.get(variable)
-                for option, variable in _OPTIONS.items()
-            }
+        news = {name: UNKNOWN if isinstance(value, Unknown) else value for name, value in _news.items()}
+        diff = changes.diff(self.token, _olds, news)
+        return dynamic.DiffResult(
+            changes=bool(diff.changes),
+            replaces=[str(change.path[0]) for change in diff.changes if change.replaces],
+            delete_before_replace=diff.delete_before_replace,
         )
 
-        def token() -> str:
-            if not credentials.valid:
-                credentials.refresh(Request())
-            return str(credentials.token)
+    def api(self, inputs: Inputs | None = None) -> "Api":
+        """A client with the account and endpoints that pulumi-gcp has for the resource with these inputs."""
+        from components.gcp.client import Client
 
-        return Api(token)
+        inputs = inputs or {}
+        options = Options.read(self._gcp_config(inputs), os.environ, inputs.get("project", ""))
+        with self._lock:
+            # Shared, so that a hundred waits sign in once.
+            clients: dict[Options, Api] = vars(self).setdefault("_clients", {})
+            if options not in clients:
+                clients[options] = Client(options, self.sleep)
+            return clients[options]
+
+    def sleep(self, seconds: float) -> None:
+        if self._cancelled.wait(seconds):
+            raise Interrupted("Interrupted. Run the command again to go on.")
+
+    def _gcp_config(self, inputs: Inputs) -> Inputs:
+        stored: Inputs = json.loads(inputs.get(OPTIONS, "{}"))
+        if stored.pop(_EXPLICIT, False) or not (config := self.config):
+            return stored
+        # Where the CLI does give the config, it is newer than what a resource that is being deleted holds.
+        return _options(lambda name: config.get(f"gcp:{name}")) or stored
 
 
-def changed(olds: Inputs, news: Inputs) -> list[str]:
-    """Leaves out `__provider`, the pickled class, which differs between Python versions."""
-    return [name for name in news if not name.startswith("__") and olds.get(name) != news[name]]
+class GoogleResource(dynamic.Resource):
+    """Hands its provider the options of the gcp provider that its parent's other resources use."""
+
+    def __init__(
+        self, provider: GoogleProvider, name: str, inputs: Inputs, opts: pulumi.ResourceOptions
+    ) -> None:
+        if (options := _gcp_options(opts.parent)) is not None:
+            inputs = {**inputs, OPTIONS: pulumi.Output.secret(options)}
+        super().__init__(provider, name, inputs, opts)
 
 
-def progress(message: str) -> None:
-    """Pulumi shows what a provider prints."""
-    print(message, flush=True)
+def _gcp_options(parent: pulumi.Resource | None) -> pulumi.Input[str] | None:
+    if parent and (explicit := parent.get_provider("gcp:compute/instance:Instance")):
+        return pulumi_internals.options_of(explicit).apply(
+            lambda given: json.dumps(_options(given.get) | {_EXPLICIT: True}, sort_keys=True)
+        )
+    options = _options(pulumi.Config("gcp").get)
+    return json.dumps(options, sort_keys=True) if options else None
 
 
-def _credentials(options: Mapping[str, Any]) -> Any:
-    import google.auth
-    import google.auth.impersonated_credentials
-    import google.oauth2.credentials
+def _options(get: Callable[[str], object]) -> Inputs:
+    return {name: value for name in VARIABLES if (value := get(name)) is not None}
 
-    auth: Any = google.auth
-    if options["accessToken"]:
-        credentials = google.oauth2.credentials.Credentials(options["accessToken"])  # type: ignore[no-untyped-call]
-    elif not options["credentials"]:
-        credentials, _ = auth.default(_SCOPES)
-    elif options["credentials"].lstrip().startswith("{"):
-        credentials, _ = auth.load_credentials_from_dict(json.loads(options["credentials"]), _SCOPES)
-    else:
-        credentials, _ = auth.load_credentials_from_file(os.path.expanduser(options["credentials"]), _SCOPES)
-    if account := options["impersonateServiceAccount"]:
-        return auth.impersonated_credentials.Credentials(credentials, account, _SCOPES)
-    return credentials
+
+def changed(olds: Inputs, news: Inputs) -> set[str]:
+    """Leaves out the credentials, and `__provider`: the pickled class differs between Python versions."""
+    return {name for name in news.keys() - {OPTIONS, "__provider"} if olds.get(name) != news[name]}

@@ -1,5 +1,6 @@
 """The one place where late values become Pulumi Outputs."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, cast
@@ -57,3 +58,17 @@ class Deployment:
         if isinstance(late, Given) and isinstance(late.owner, pulumi.Resource):
             return late.owner
         return None
+
+
+def json_text(document: object, indent: int | None = None) -> pulumi.Output[str]:
+    """With sorted keys. `Output.json_dumps` would spend several tasks on each plain value."""
+    outputs: list[pulumi.Output[object]] = []
+    json.dumps(document, default=outputs.append)
+
+    def filled(values: list[Any]) -> str:
+        by_output = dict(zip(map(id, outputs), values, strict=True))
+        return json.dumps(
+            document, default=lambda output: by_output[id(output)], indent=indent, sort_keys=True
+        )
+
+    return pulumi.Output.from_input(outputs).apply(filled)

@@ -1,16 +1,16 @@
 """Makes `pulumi up` wait until a VM's agent reports that it is ready."""
 
-import json
 import time
 from collections.abc import Callable
-from contextlib import suppress
-from typing import Any
 
 import pulumi
 import pulumi_gcp as gcp
 from pulumi import dynamic
 
-from components.deploy.google import GoogleProvider, Inputs, progress
+from components.agent.host.status import read_report
+from components.cloud_model.table import DYNAMIC
+from components.deploy.google import GoogleProvider, GoogleResource, Inputs, changed
+from components.gcp.wait import Wait, progress, whole_log
 
 STATUS = "hpcstack/status"
 POLL_SECONDS = 5
@@ -20,65 +20,78 @@ class NotReady(Exception):
     pass
 
 
+def _serial_log(inputs: Inputs) -> str:
+    return whole_log(inputs["project"], inputs["zone"], inputs["instance"])
+
+
+def step_of(report: str | None, inputs: Inputs) -> str | None:
+    """None once the VM is ready with the deployed digest. A report of an earlier digest says nothing."""
+    status, digest = read_report(report), inputs["digest"]
+    if status.get("digest") not in (digest, None):
+        return "waiting for the new files"
+    if status.get("state") == "ready" and status.get("digest") == digest:
+        return None
+    if status.get("state") == "failed":
+        said = f'{inputs["instance"]} failed at "{status.get("step")}":\n{status.get("log", "")}'
+        raise NotReady(f"{said}\n{_serial_log(inputs)}")
+    return str(status.get("step") or "waiting for its first report")
+
+
+def too_late(inputs: Inputs, step: str) -> NotReady:
+    return NotReady(
+        f'{inputs["instance"]} is not ready after {inputs["timeout"]:.0f} s; it is still at "{step}". '
+        f"Run up again to keep waiting, or raise hpcstack:ready_timeout.\n{_serial_log(inputs)}"
+    )
+
+
 def wait_until_ready(
     read: Callable[[], str | None],
     inputs: Inputs,
     clock: Callable[[], float] = time.monotonic,
     sleep: Callable[[float], None] = time.sleep,
 ) -> None:
-    """Returns once the VM is ready with the deployed digest. A report of an earlier digest says nothing."""
-    name, digest, start = inputs["instance"], inputs["digest"], clock()
-    serial_log = (
-        f"Its whole log: gcloud compute instances get-serial-port-output {name} "
-        f"--zone {inputs['zone']} --project {inputs['project']}"
-    )
-    said = None
-    while True:
-        status = _parsed(read())
-        current = status.get("digest") in (digest, None)
-        if status.get("state") == "ready" and status.get("digest") == digest:
-            progress(f"{name} is ready.")
-            return
-        if status.get("state") == "failed" and current:
-            raise NotReady(f'{name} failed at "{status.get("step")}":\n{status.get("log", "")}\n{serial_log}')
-        doing = status.get("step", "waiting for its first report") if current else "waiting for the new files"
-        if clock() - start >= inputs["timeout"]:
-            raise NotReady(
-                f'{name} is not ready after {inputs["timeout"]:.0f} s; it is still at "{doing}". '
-                f"Run up again to keep waiting, or raise hpcstack:ready_timeout.\n{serial_log}"
-            )
-        if doing != said:
-            progress(f"{name}: {doing} ({clock() - start:.0f} s)")
-            said = doing
-        sleep(POLL_SECONDS)
-
-
-def _parsed(text: str | None) -> dict[str, Any]:
-    # Any user of the VM can write a guest attribute.
-    with suppress(ValueError):
-        if isinstance(status := json.loads(text or "{}"), dict):
-            return status
-    return {}
+    wait = Wait(inputs["instance"], inputs["timeout"], POLL_SECONDS, sleep, clock)
+    if not wait.until(lambda: step_of(read(), inputs)):
+        raise too_late(inputs, wait.doing)
+    progress(f"{inputs['instance']} is ready.")
 
 
 class ReadinessProvider(GoogleProvider):
+    token = f"{DYNAMIC}Readiness"
+    _first_failure: str | None = None
+
     def create(self, props: Inputs) -> dynamic.CreateResult:
         self._wait(props)
         return dynamic.CreateResult(props["instance"], props)
 
     def update(self, _id: str, _olds: Inputs, _news: Inputs) -> dynamic.UpdateResult:
-        self._wait(_news)
+        if changed(_olds, _news):
+            self._wait(_news)
         return dynamic.UpdateResult(_news)
 
     def _wait(self, inputs: Inputs) -> None:
         from components.agent.cloud.compute import guest_attribute
 
-        api = self.api()
+        api = self.api(inputs)
         where = (inputs["project"], inputs["zone"], inputs["instance"])
-        wait_until_ready(lambda: guest_attribute(api, *where, STATUS), inputs)
+
+        def sleep(seconds: float) -> None:
+            # Pulumi lets every wait end before it fails, and a login node would wait out its whole time
+            # for a controller that has failed.
+            if self._first_failure:
+                raise NotReady(
+                    f"Stopped waiting for {inputs['instance']}: {self._first_failure} is not ready."
+                )
+            api.sleep(seconds)
+
+        try:
+            wait_until_ready(lambda: guest_attribute(api, *where, STATUS), inputs, sleep=sleep)
+        except NotReady:
+            self._first_failure = self._first_failure or inputs["instance"]
+            raise
 
 
-class Readiness(dynamic.Resource, module="hpcstack", name="Readiness"):
+class Readiness(GoogleResource, module="hpcstack", name="Readiness"):
     def __init__(
         self,
         name: str,

@@ -1,5 +1,5 @@
 from components.core.module import Module
-from components.gpu_cluster import consequences, rules, software_rules
+from components.gpu_cluster import capacity_rules, consequences, rules, software_rules
 from components.gpu_cluster.outputs import GpuClusterOutputs
 from components.gpu_cluster.settings import GpuClusterSettings
 
@@ -9,9 +9,11 @@ MODULE = Module(
     settings=GpuClusterSettings,
     outputs=GpuClusterOutputs,
     component="components.gpu_cluster.component:GpuCluster",
-    rules=(*rules.RULES, *software_rules.RULES),
+    rules=(*rules.RULES, *capacity_rules.RULES, *software_rules.RULES),
     claims=(rules.claims,),
+    holds_data=True,
     exports=("login_command", "spark_master_url"),
     effect=consequences.effect,
+    job_losses=consequences.job_losses,
     usage=consequences.usage,
 )

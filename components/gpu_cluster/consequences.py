@@ -1,13 +1,15 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from components.core.consequences import ResourceChange, Usage
+from components.core.consequences import JobLoss, ResourceChange, Usage
 from components.core.types import region_of
 from components.gpu_cluster.settings import GpuClusterSettings
 from components.vm.consequences import machine_usage, vm_effect
 
 
 def effect(change: ResourceChange[GpuClusterSettings]) -> str | None:
+    if change.kind == "compute.Disk" and change.action in ("delete", "replace"):
+        return f"disk {change.name} is deleted, with all its files"
     is_master = change.name.endswith("-m")
     who = f"{'master' if is_master else 'slave'} {change.name}"
     if change.kind == "compute.Instance" and change.action == "create":
@@ -18,9 +20,32 @@ def effect(change: ResourceChange[GpuClusterSettings]) -> str | None:
         and change.kind == "compute.Instance"
     ):
         return f"{who} starts" if change.new.running else f"{who} stops, and keeps its disk"
-    return vm_effect(
-        change, who, "; running applications end" if is_master else "; its tasks run again elsewhere"
+    if change.kind == "compute.Instance" and change.inputs == {"metadata"} and _has_new_script(change):
+        return f"{who} runs the new start-up script, with no restart"
+    on_a_slave = "; its tasks run again elsewhere" if change.old.has_spark else ""
+    return vm_effect(change, who, "; running applications end" if is_master else on_a_slave)
+
+
+def _has_new_script(change: ResourceChange[GpuClusterSettings]) -> bool:
+    old, new = change.old.startup_script, change.new.startup_script
+    return change.action == "update" and bool(new) and str(old) != str(new)
+
+
+def job_losses(change: ResourceChange[GpuClusterSettings]) -> Iterator[JobLoss]:
+    if change.kind != "compute.Instance" or change.action == "create":
+        return
+    old, new = change.old, change.new
+    if not change.name.endswith("-m"):
+        if old.running and new.running and old.configure and (change.action != "update" or change.stops):
+            yield JobLoss("a slave stops: a job of hpcstack-run ends")
+        return
+    spark_changes = old.install_spark and (old.spark_archive_sha256, True) != (
+        new.spark_archive_sha256,
+        new.install_spark,
     )
+    if old.running and (change.action != "update" or change.stops or not new.running or spark_changes):
+        what = "Spark" if change.action == "update" and spark_changes else "the master"
+        yield JobLoss(f"{what} stops: running and waiting applications end", queued=True)
 
 
 def usage(cluster: GpuClusterSettings) -> Iterator[Usage]:

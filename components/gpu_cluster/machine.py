@@ -1,17 +1,17 @@
-"""A master or a slave, in the vocabulary that the machine rules know."""
+"""The GPUs and the image of a master or a slave."""
 
 from collections.abc import Mapping
 from typing import Annotated
 
-from pydantic import BeforeValidator, PlainValidator, TypeAdapter, ValidationError
+from pydantic import BeforeValidator, Field, PlainValidator, TypeAdapter, ValidationError
 
 from components.core import catalogue
-from components.core.findings import Invalid, SettingPath
-from components.core.late import TextInput
+from components.core.findings import Invalid
 from components.core.settings import Settings
-from components.core.types import LateWord, Positive, Word, Zone
+from components.core.types import LateWord, Positive, Word
 from components.vm import blocks
-from components.vm.machine import CLOUD_PLATFORM, Machine
+from components.vm.settings import CLOUD_PLATFORM
+from components.vm.spec import shape_of
 
 SCOPES = [CLOUD_PLATFORM, "https://www.googleapis.com/auth/compute"]
 DEFAULT_ATTACHED_GPU = "nvidia-tesla-t4"
@@ -19,8 +19,12 @@ _UBUNTU = "projects/ubuntu-os-cloud/global/images/family/ubuntu-2404-lts-{}"
 
 
 class GpuRequest(Settings):
-    type: Word
-    count: Positive | None = None
+    type: Word = Field(
+        description="The GPU's model, such as nvidia-tesla-t4. The shape and the zone must offer it."
+    )
+    count: Positive | None = Field(
+        default=None, description="How many of these GPUs each VM gets. Unset: as gpu_count."
+    )
 
 
 def _gpu_choice(value: object) -> bool | GpuRequest:
@@ -49,28 +53,18 @@ def default_image(machine_type: str) -> str:
     return _UBUNTU.format("arm64" if family and family.architecture == "arm64" else "amd64")
 
 
-class ClusterVm(Machine):
-    zone: Zone
-    ami: LateWord
-
-    @property
-    def image_link(self) -> TextInput:
-        return self.ami
-
-    @property
-    def locations(self) -> Mapping[SettingPath, str]:
-        return {("zone",): self.zone}
-
-    def with_gpus(self, choice: GpuChoice, count: int | None) -> "ClusterVm":
-        """A shape's built-in GPUs are there whatever the choice."""
-        built_in = self.gpus
-        if isinstance(choice, GpuRequest):
-            model, count = choice.type, choice.count or count
-        elif choice and built_in:
-            model = built_in.type
-        elif choice and self.family and self.family.attaches_gpus:
-            model = DEFAULT_ATTACHED_GPU
-        else:
-            return self
-        gpus = blocks.Accelerator(type=model, count=count or (built_in.count if built_in else 1))
-        return self.model_copy(update={"guest_accelerator": [gpus]})
+def attached_gpus(
+    choice: GpuChoice, count: int | None, machine_type: str, facts: Mapping[str, blocks.MachineFacts]
+) -> list[blocks.Accelerator]:
+    """A shape's built-in GPUs are there whatever the choice."""
+    shape, family = shape_of(machine_type, facts), catalogue.family(machine_type)
+    built_in = shape.gpus if shape else None
+    if isinstance(choice, GpuRequest):
+        model, count = choice.type, choice.count or count
+    elif choice and built_in:
+        model = built_in.type
+    elif choice and family and family.attaches_gpus:
+        model = DEFAULT_ATTACHED_GPU
+    else:
+        return []
+    return [blocks.Accelerator(type=model, count=count or (built_in.count if built_in else 1))]

@@ -2,7 +2,6 @@ from components.core.late import Late, join
 from components.core.module import Outputs
 from components.gpu_cluster.settings import MASTER, GpuClusterSettings
 from components.gpu_cluster.spark import MASTER_PORT
-from components.vm.access import ssh_command
 
 
 class GpuClusterOutputs(Outputs[GpuClusterSettings]):
@@ -24,7 +23,7 @@ class GpuClusterOutputs(Outputs[GpuClusterSettings]):
 
     @property
     def login_command(self) -> str | Late:
-        return ssh_command(self.settings.machines["master"], self.master_name, self.settings.vm_zone)
+        return self.settings.vm.ssh_command(self.master_name, self.settings.vm_zone)
 
     @property
     def spark_master_url(self) -> str | Late | None:

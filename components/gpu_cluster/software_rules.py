@@ -48,7 +48,13 @@ _SUPPORTED_BUT_FOR_THE_DRIVER = ("debian-13", "rocky-linux-10")
 
 
 def nothing_is_ignored(cluster: GpuClusterSettings) -> Iterator[Problem]:
-    for name in ("network_storage", "install_gpu_driver", "install_spark"):
+    for name in (
+        "network_storage",
+        "install_gpu_driver",
+        "install_spark",
+        "startup_script",
+        "idle_stop_minutes",
+    ):
         if not cluster.configure and cluster.wrote(name) and getattr(cluster, name):
             hint = "Remove it, or remove configure: false and switch off only the driver and Spark."
             yield CONFLICT.at(name, message=f"With configure: false, nothing acts on {name}.", hint=hint)
@@ -71,16 +77,16 @@ def mounts_work(cluster: GpuClusterSettings) -> Iterator[Problem]:
     # `use` lists later modules first, and the later one is the one to point at.
     yield from mounts_are_apart(reversed(mounts))
     yield from agent_does_the_mounting(cluster.network_storage, "network_storage")
-    networks = networks_of(cluster.machines["master"])
+    networks = networks_of(cluster.vm)
     yield from storage_is_reachable(networks, cluster.network_storage, "network_storage")
 
 
 def downloads_arrive(cluster: GpuClusterSettings) -> Iterator[Problem]:
-    subnet = cluster.machines["master"].subnet
+    subnet = cluster.vm.subnet
     if not cluster.configure or subnet is None or subnet.reaches_internet:
         return
     # A user's own image may have these two, and has no switch to say so.
-    stock = cluster.machines["master"].image_facts.status != "unknown"
+    stock = cluster.vm.image_facts.status != "unknown"
     needs = {
         "the GPU driver": _installs_driver(cluster),
         "Spark": cluster.install_spark and not cluster.spark_archive_url,
@@ -92,9 +98,9 @@ def downloads_arrive(cluster: GpuClusterSettings) -> Iterator[Problem]:
         yield NO_ROUTE_TO_INTERNET.at("subnetwork_self_link", message=message)
 
 
-def spark_can_talk(cluster: GpuClusterSettings) -> Iterator[Problem]:
-    if cluster.has_spark and cluster.total_count > 1:
-        yield from vms_reach_one_another(cluster.machines["master"])
+def vms_can_talk(cluster: GpuClusterSettings) -> Iterator[Problem]:
+    if cluster.configure and cluster.total_count > 1:
+        yield from vms_reach_one_another(cluster)
 
 
 def image_can_be_configured(cluster: GpuClusterSettings) -> Iterator[Problem]:
@@ -118,6 +124,6 @@ RULES = (
     mirror_is_whole,
     mounts_work,
     downloads_arrive,
-    spark_can_talk,
+    vms_can_talk,
     image_can_be_configured,
 )

@@ -7,7 +7,10 @@ from pydantic import AfterValidator
 from components.core.types import Text, matching
 
 VERSION = "4.1.2"
-ARCHIVE_URL = f"https://archive.apache.org/dist/spark/spark-{VERSION}/spark-{VERSION}-bin-hadoop3.tgz"
+_FILE = f"spark/spark-{VERSION}/spark-{VERSION}-bin-hadoop3.tgz"
+ARCHIVE_URL = f"https://archive.apache.org/dist/{_FILE}"
+# The archive keeps every release, but is slow. Apache's CDN is fast, and has only the current ones.
+MIRRORS = (f"https://dlcdn.apache.org/{_FILE}",)
 # As Homebrew's formula apache-spark records it for this URL.
 ARCHIVE_SHA256 = "cf8035f265f9c3307baa2ed863897b5473c812dc1791302ba94798c2aad686f9"
 MASTER_PORT = 7077

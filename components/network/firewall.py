@@ -65,8 +65,12 @@ LogMetadata = Literal["INCLUDE_ALL_METADATA", "EXCLUDE_ALL_METADATA"]
 class Traffic(Settings):
     """A protocol and its ports; with none listed, all of them."""
 
-    protocol: Protocol
-    ports: list[Ports] = Field(default_factory=list)
+    protocol: Protocol = Field(
+        description="A name such as tcp, udp, icmp or all, or an IP protocol's number."
+    )
+    ports: list[Ports] = Field(
+        default=[], description='Ports or ranges, such as 22 or "8000-8080". With none, every port matches.'
+    )
 
     @property
     def is_all_tcp(self) -> bool:
@@ -77,26 +81,65 @@ class Traffic(Settings):
 class FirewallLog(Settings):
     """Switches a rule's logging on."""
 
-    metadata: LogMetadata
+    metadata: LogMetadata = Field(
+        description="Whether log entries name the VMs and networks too. Leave that out for smaller logs."
+    )
 
 
 class FirewallPolicy(Settings):
     """A firewall rule apart from its name. `ranges` are the far end: sources, or on egress destinations."""
 
-    description: Description | None = None
-    direction: Literal["INGRESS", "EGRESS"] = "INGRESS"
-    priority: Annotated[Count, Field(le=65535)] = 1000
-    disabled: bool = False
-    ranges: list[AddressRange] = Field(default_factory=list)
-    source_ranges: list[AddressRange] = Field(default_factory=list)
-    destination_ranges: list[AddressRange] = Field(default_factory=list)
-    source_tags: list[CloudName] = Field(default_factory=list)
-    source_service_accounts: list[LateWord] = Field(default_factory=list)
-    target_tags: list[CloudName] = Field(default_factory=list)
-    target_service_accounts: list[LateWord] = Field(default_factory=list)
-    allow: list[Traffic] = Field(default_factory=list)
-    deny: list[Traffic] = Field(default_factory=list)
-    log_config: FirewallLog | None = None
+    description: Description | None = Field(
+        default=None, description="Why the rule exists, for those who see it in the console."
+    )
+    direction: Literal["INGRESS", "EGRESS"] = Field(
+        default="INGRESS",
+        description="INGRESS judges connections to the VMs, and EGRESS those that the VMs open.",
+    )
+    priority: Annotated[Count, Field(le=65535)] = Field(
+        default=1000,
+        description="Of the rules that match, the lowest number wins. Lower it to override another rule.",
+    )
+    disabled: bool = Field(
+        default=False, description="Keeps the rule without applying it, to try out life without it."
+    )
+    ranges: list[AddressRange] = Field(
+        default=[],
+        description="The far end's address ranges: sources on ingress, and destinations on egress.",
+    )
+    source_ranges: list[AddressRange] = Field(
+        default=[], description="The address ranges that the traffic comes from, such as 10.0.0.0/8."
+    )
+    destination_ranges: list[AddressRange] = Field(
+        default=[], description="The address ranges that the traffic goes to, such as 10.0.0.0/8."
+    )
+    source_tags: list[CloudName] = Field(
+        default=[],
+        description="On ingress, matches traffic from this network's VMs that have one of these tags.",
+    )
+    source_service_accounts: list[LateWord] = Field(
+        default=[],
+        description="On ingress, matches traffic from this network's VMs that act as one of these accounts.",
+    )
+    target_tags: list[CloudName] = Field(
+        default=[],
+        description="Limits the rule to VMs with one of these tags. With no target, it holds for all VMs.",
+    )
+    target_service_accounts: list[LateWord] = Field(
+        default=[],
+        description="Limits the rule to VMs that act as one of these accounts, which users cannot change "
+        "as easily as tags.",
+    )
+    allow: list[Traffic] = Field(
+        default=[], description="The protocols and ports to let through. A rule has either allow or deny."
+    )
+    deny: list[Traffic] = Field(
+        default=[], description="The protocols and ports to block. A rule has either allow or deny."
+    )
+    log_config: FirewallLog | None = Field(
+        default=None,
+        description="Logs the connections that the rule matches, for an audit or to find a fault.",
+    )
 
     @property
     def sources(self) -> list[TextInput]:
@@ -112,16 +155,18 @@ class FirewallPolicy(Settings):
             return False
         if self.source_tags or self.source_service_accounts:
             return True
-        return any(text is None or _holds(text, cidr) for text in map(known, self.sources))
+        return any(text is None or _contains(text, cidr) for text in map(known, self.sources))
 
 
 class FirewallRule(FirewallPolicy):
     """A firewall rule of the user's."""
 
-    name: CloudName
+    name: CloudName = Field(
+        description="The rule's name, which no other firewall rule in the project may have."
+    )
 
 
-def _holds(outer: str, inner: str) -> bool:
+def _contains(outer: str, inner: str) -> bool:
     network = ipaddress.ip_network(outer, strict=False)
     return isinstance(network, ipaddress.IPv4Network) and ipaddress.IPv4Network(inner).subnet_of(network)
 
@@ -135,11 +180,11 @@ def rule_problems(rule: FirewallRule, *path: str | int) -> Iterator[Problem]:
             if traffic.ports and traffic.protocol.lower() not in _WITH_PORTS:
                 message = f"Protocol {traffic.protocol} takes no ports."
                 yield FIREWALL_PORTS.at(*path, action, index, "ports", message=message)
-    for fault, hint in _faulty_ends(rule):
+    for fault, hint in _source_and_target_faults(rule):
         yield FIREWALL_ENDS.at(*path, message=f'Rule "{rule.name}" {fault}.', hint=hint)
 
 
-def _faulty_ends(rule: FirewallRule) -> Iterator[tuple[str, str | None]]:
+def _source_and_target_faults(rule: FirewallRule) -> Iterator[tuple[str, str | None]]:
     from_vms = rule.source_tags or rule.source_service_accounts
     if rule.direction == "INGRESS" and not (from_vms or rule.sources):
         yield "has no source", "Add ranges, source_tags or source_service_accounts."

@@ -43,19 +43,22 @@ Description = Annotated[Text, Field(max_length=2048)]
 class SecondaryRange(Settings):
     """A named range for alias addresses."""
 
-    range_name: CloudName
-    ip_cidr_range: Cidr
+    range_name: CloudName = Field(
+        description="The name by which an interface's alias range, or GKE, refers to this range."
+    )
+    ip_cidr_range: Cidr = Field(
+        description="The range's addresses, such as 10.4.0.0/14. They may overlap no other range of the "
+        "network."
+    )
 
 
-class SubnetSettings(Settings):
-    """A subnet, with either its range or the bits that it adds to the network's prefix."""
+class SubnetOptions(Settings):
+    """What a subnet does, apart from its name and place. Each has a default."""
 
-    subnet_name: CloudName
-    subnet_region: Region
-    subnet_ip: Cidr | None = None
-    new_bits: NewBits | None = None
-    description: Description | None = None
-    subnet_private_access: bool = False
+    subnet_private_access: bool = Field(
+        default=False,
+        description="Lets this subnet's VMs reach Google's APIs with no public address and no NAT.",
+    )
     subnet_private_ipv6_access: (
         Literal[
             "DISABLE_GOOGLE_ACCESS",
@@ -63,8 +66,15 @@ class SubnetSettings(Settings):
             "ENABLE_BIDIRECTIONAL_ACCESS_TO_GOOGLE",
         ]
         | None
-    ) = None
-    subnet_flow_logs: bool = False
+    ) = Field(
+        default=None,
+        description="Whether VMs reach Google's services over IPv6, and whether those may connect back.",
+    )
+    subnet_flow_logs: bool = Field(
+        default=False,
+        description="Logs a sample of the subnet's connections, for an audit or to find a fault. The logs "
+        "are billed.",
+    )
     subnet_flow_logs_interval: Literal[
         "INTERVAL_5_SEC",
         "INTERVAL_30_SEC",
@@ -72,12 +82,20 @@ class SubnetSettings(Settings):
         "INTERVAL_5_MIN",
         "INTERVAL_10_MIN",
         "INTERVAL_15_MIN",
-    ] = "INTERVAL_5_SEC"
-    subnet_flow_logs_sampling: Annotated[float, Field(ge=0, le=1)] = 0.5
-    subnet_flow_logs_metadata: Literal["INCLUDE_ALL_METADATA", "EXCLUDE_ALL_METADATA"] = (
-        "INCLUDE_ALL_METADATA"
+    ] = Field(
+        default="INTERVAL_5_SEC",
+        description="How long a flow's packets are summed into one log entry. Raise it for smaller logs.",
     )
-    subnet_flow_logs_filter: Text = "true"
+    subnet_flow_logs_sampling: Annotated[float, Field(ge=0, le=1)] = Field(
+        default=0.5, description="The share of flow entries to keep, from 0 to 1. Lower it for smaller logs."
+    )
+    subnet_flow_logs_metadata: Literal["INCLUDE_ALL_METADATA", "EXCLUDE_ALL_METADATA"] = Field(
+        default="INCLUDE_ALL_METADATA",
+        description="Whether flow entries name the VMs and networks too. Leave that out for smaller logs.",
+    )
+    subnet_flow_logs_filter: Text = Field(
+        default="true", description="An expression in CEL that picks the flows to log. `true` picks all."
+    )
     purpose: (
         Literal[
             "PRIVATE",
@@ -89,12 +107,22 @@ class SubnetSettings(Settings):
             "PEER_MIGRATION",
         ]
         | None
-    ) = None
-    role: Literal["ACTIVE", "BACKUP"] | None = None
-    stack_type: StackType = "IPV4_ONLY"
-    ipv6_access_type: Ipv6AccessType | None = None
-    region: Region | None = Field(
-        default=None, description="Toolkit drops this key silently; here it is a warning."
+    ) = Field(
+        default=None,
+        description="Reserves the subnet for proxies, Private Service Connect or private NAT. Leave it "
+        "unset for VMs.",
+    )
+    role: Literal["ACTIVE", "BACKUP"] | None = Field(
+        default=None, description="For a subnet of proxies: whether it is the one in use, or stands by."
+    )
+    stack_type: StackType = Field(
+        default="IPV4_ONLY",
+        description="Whether the subnet has IPv4 alone or IPv6 too, which needs ipv6_access_type.",
+    )
+    ipv6_access_type: Ipv6AccessType | None = Field(
+        default=None,
+        description="Whether IPv6 addresses can be reached from the internet. INTERNAL needs "
+        "enable_ipv6_ula on the network.",
     )
 
     @property
@@ -106,21 +134,42 @@ class SubnetSettings(Settings):
         return self.purpose in ("REGIONAL_MANAGED_PROXY", "GLOBAL_MANAGED_PROXY")
 
 
+class SubnetSettings(SubnetOptions):
+    """A subnet, with either its range or the bits that it adds to the network's prefix."""
+
+    subnet_name: CloudName = Field(
+        description="The subnet's name, unique in its project and region. A change replaces it."
+    )
+    subnet_region: Region
+    subnet_ip: Cidr | None = Field(
+        default=None, description="The subnet's range, such as 10.0.0.0/22. Give either this or new_bits."
+    )
+    new_bits: NewBits | None = Field(
+        default=None,
+        description="Cuts the subnet from network_address_range, with a prefix this many bits longer. "
+        "Fewer bits give more addresses.",
+    )
+    description: Description | None = Field(
+        default=None, description="What the subnet is for, as the console shows it."
+    )
+    region: Region | None = Field(
+        default=None, description="Toolkit drops this key silently; here it is a warning."
+    )
+
+
 @dataclass(frozen=True)
 class PlannedSubnet:
     """A subnet with its ranges worked out, and the settings to blame for each of its parts."""
 
     name: str
+    region: str
     cidr: str
-    settings: SubnetSettings
+    options: SubnetOptions
     name_path: SettingPath
     range_path: SettingPath
     ipv6_path: SettingPath
+    description: str | None = None
     secondary: tuple[tuple[SettingPath, SecondaryRange], ...] = ()
-
-    @property
-    def region(self) -> str:
-        return self.settings.subnet_region
 
     @property
     def key(self) -> str:
@@ -134,7 +183,7 @@ class PlannedSubnet:
 
 
 def range_problems(subnet: PlannedSubnet) -> Iterator[Problem]:
-    longest = 26 if subnet.settings.is_proxy_only else 29
+    longest = 26 if subnet.options.is_proxy_only else 29
     for path, cidr, purpose in subnet.ranges():
         if 4 <= IPv4Network(cidr).prefixlen <= longest:
             yield from forbidden(cidr, *path)
@@ -143,7 +192,7 @@ def range_problems(subnet: PlannedSubnet) -> Iterator[Problem]:
 
 
 def ipv6_problems(subnet: PlannedSubnet, network_has_ula: bool) -> Iterator[Problem]:
-    stack, access = subnet.settings.stack_type, subnet.settings.ipv6_access_type
+    stack, access = subnet.options.stack_type, subnet.options.ipv6_access_type
     if (stack == "IPV4_IPV6") != (access is not None):
         message = f'Subnet "{subnet.name}" is {stack}, and its IPv6 access type is {access or "not set"}.'
         yield SUBNET_IPV6.at(*subnet.ipv6_path, message=message)
@@ -169,6 +218,8 @@ def option_problems(subnet: SubnetSettings, *path: str | int) -> Iterator[Proble
 def subnet_claims(subnet: PlannedSubnet, network: Network, project: object) -> Iterator[Claim]:
     yield NameClaim("subnet", subnet.name, subnet.name_path, (project, subnet.region))
     for path, extra in subnet.secondary:
-        yield NameClaim("secondary range", extra.range_name, (*path, "range_name"), (network, subnet.key))
+        yield NameClaim(
+            "secondary range", extra.range_name, (*path, "range_name"), (project, network.name, subnet.key)
+        )
     for path, cidr, purpose in subnet.ranges():
         yield RangeClaim(network, cidr, purpose, path)

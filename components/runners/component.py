@@ -1,17 +1,17 @@
 """A script, or a runner's content, as a Pulumi input."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import pulumi
 
 from components.core.late import Late
+from components.core.settings import ModuleSettings
 from components.deploy.component import Component
 from components.runners.script import Fill, Script
 
 
 def filled_in(
-    owner: Component[Any], lates: Sequence[Late], make: Callable[[Fill], str]
+    owner: Component[ModuleSettings], lates: Sequence[Late], make: Callable[[Fill], str]
 ) -> pulumi.Output[str]:
     """What `make` returns once `lates` have their text. It is secret if one of them is."""
     # An inline script has no resource that could wait for its values' modules, so the text itself does.
@@ -21,5 +21,5 @@ def filled_in(
     )
 
 
-def script_input(owner: Component[Any], script: Script) -> pulumi.Output[str]:
+def script_input(owner: Component[ModuleSettings], script: Script) -> pulumi.Output[str]:
     return filled_in(owner, script.lates, script.text)

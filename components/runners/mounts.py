@@ -38,7 +38,7 @@ def client_install_runner(storage: NetworkStorage, lustre_port: int | None = Non
 def mount_runner(storage: NetworkStorage) -> Runner:
     """The storage's own runner, if it has one."""
     return storage.mount_runner or bundled_runner(
-        "mount",
+        "mount" if storage.fs_type == "nfs" else "mount-noauto",
         storage.server_ip,
         storage.remote_mount,
         storage.local_mount,
@@ -66,8 +66,21 @@ def mounting(storages: Sequence[NetworkStorage]) -> list[Runner]:
     return [*installers.values(), *map(mount_runner, ordered)]
 
 
+def unmounting_others(storages: Sequence[NetworkStorage]) -> Runner:
+    """Takes away what an earlier boot was given to mount, and this one is not."""
+    return bundled_runner("unmount-departed", *(storage.local_mount for storage in storages))
+
+
 def mount_all_runner(storages: Sequence[NetworkStorage]) -> Runner:
-    """One runner for a server with several folders."""
+    """One runner for an NFS server with several folders."""
     ordered = sorted(storages, key=lambda storage: storage.local_mount)
     fields = [field for storage in ordered for field in storage.entry.values()]
     return bundled_runner("mount-all", *fields, destination=_destination("mount", ordered[0]))
+
+
+def released_mount_runner(storage: NetworkStorage, options_are_written: bool) -> Runner:
+    """Without the default allow_other: the runner may be part of an image, which new text would rebuild."""
+    options = (
+        storage.mount_options if options_are_written else storage.mount_options.removesuffix(",allow_other")
+    )
+    return mount_runner(storage.model_copy(update={"mount_options": options}))

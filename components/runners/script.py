@@ -64,16 +64,22 @@ class Script:
     def text(self, fill: Fill) -> str:
         """`fill` gives the text of each of `lates`."""
         lines = [shell_text("loader"), shell_text("download") if self.stored else ""]
+        lines.append(shell_text("secret") if any(runner.secret for runner in self.runners) else "")
+        lines.append(shell_text("ownership") if any(r.owner or r.file_mode for r in self.runners) else "")
         lines += [f"export {name}={_word(_filled(text, fill))}\n" for name, text in self.environment.items()]
         for runner in self.runners:
             lines.append(f"# {runner.name!a}\n" if runner.name else "")
             args = [_word(_filled(word, fill)) for word in split_words(runner.args)]
-            words = ["run", runner.type, _word(runner.path), self._writer(runner, fill), *args]
+            ownership = [_word(runner.owner or ""), _word(runner.file_mode)]
+            run = ["run_owned", *ownership] if runner.owner or runner.file_mode else ["run"]
+            words = [*run, runner.type, _word(runner.path), self._writer(runner, fill), *args]
             lines.append(" ".join(words) + "\n")
         return "".join([*lines, "end 0\n"])
 
     def _writer(self, runner: Runner, fill: Fill) -> str:
         """A function of the loader, and the argument from which it prints the content."""
+        if runner.secret:
+            return f"secret {runner.secret}{'' if '/versions/' in runner.secret else '/versions/latest'}"
         content = content_of(runner, fill)
         if runner.destination in self.stored:
             place = _filled(self.folder, fill).removeprefix("gs://").rstrip("/")

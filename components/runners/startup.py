@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING
 import pulumi
 from pulumi import dynamic
 
-from components.deploy.google import GoogleProvider, Inputs, changed, progress
+from components.cloud_model.table import DYNAMIC
+from components.deploy.google import GoogleProvider, GoogleResource, Inputs, changed
+from components.gcp.wait import Wait, progress, whole_log
 from components.runners.serial_log import SerialLog
 
 if TYPE_CHECKING:
@@ -23,29 +25,25 @@ class StartupFailed(Exception):
 
 
 def wait_for_startup(api: "Api", inputs: Inputs, clock: Callable[[], float] = time.monotonic) -> None:
-    name, zone, project, began = inputs["instance"], inputs["zone"], inputs["project"], clock()
-    whole_log = (
-        f"Its whole log: gcloud compute instances get-serial-port-output {name} "
-        f"--zone {zone} --project {project}"
-    )
+    name, zone, project = inputs["instance"], inputs["zone"], inputs["project"]
     log, position = SerialLog(), 0
-    progress(f"Waiting for the start-up script of {name}.")
-    while True:
+
+    def look() -> str | None:
+        nonlocal position
         position = _read_on(api, f"projects/{project}/zones/{zone}/instances/{name}", position, log)
-        if log.status == 0:
-            progress(f"The start-up script of {name} has ended.")
-            return
-        if log.status:
-            raise StartupFailed(
-                f"The start-up script of {name} failed with status {log.status}:\n{log.tail}\n{whole_log}\n"
-                "It runs again when the VM restarts."
-            )
-        if clock() - began >= inputs["timeout"]:
-            raise StartupFailed(
-                f"The start-up script of {name} has not ended after {inputs['timeout']:.0f} s:\n{log.tail}\n"
-                f"Run up again to keep waiting.\n{whole_log}"
-            )
-        api.sleep(POLL_SECONDS)
+        return "waiting for its start-up script" if log.status is None else None
+
+    if not Wait(name, inputs["timeout"], POLL_SECONDS, api.sleep, clock).until(look):
+        raise StartupFailed(
+            f"The start-up script of {name} has not ended after {inputs['timeout']:.0f} s:\n{log.tail}\n"
+            f"Run up again to keep waiting.\n{whole_log(project, zone, name)}"
+        )
+    if log.status:
+        raise StartupFailed(
+            f"The start-up script of {name} failed with status {log.status}:\n{log.tail}\n"
+            f"{whole_log(project, zone, name)}\nIt runs again when the VM restarts."
+        )
+    progress(f"The start-up script of {name} has ended.")
 
 
 def _read_on(api: "Api", instance: str, position: int, log: SerialLog) -> int:
@@ -67,18 +65,20 @@ def _read_on(api: "Api", instance: str, position: int, log: SerialLog) -> int:
 
 
 class StartupProvider(GoogleProvider):
+    token = f"{DYNAMIC}Startup"
+
     def create(self, props: Inputs) -> dynamic.CreateResult:
-        wait_for_startup(self.api(), props)
+        wait_for_startup(self.api(props), props)
         return dynamic.CreateResult(props["instance"], props)
 
     def update(self, _id: str, _olds: Inputs, _news: Inputs) -> dynamic.UpdateResult:
         # The end of a script that was waited for long ago may have left the console's buffer.
-        if changed(_olds, _news) != ["timeout"]:
-            wait_for_startup(self.api(), _news)
+        if changed(_olds, _news) - {"timeout"}:
+            wait_for_startup(self.api(_news), _news)
         return dynamic.UpdateResult(_news)
 
 
-class Startup(dynamic.Resource, module="hpcstack", name="Startup"):
+class Startup(GoogleResource, module="hpcstack", name="Startup"):
     """With `instance_id`, a VM that is replaced is waited for again."""
 
     def __init__(

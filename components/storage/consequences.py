@@ -1,23 +1,33 @@
 from collections.abc import Iterator
 from typing import Protocol
 
-from components.core.consequences import ResourceChange, Usage
+from components.core.backups import HasStore, restored_from
+from components.core.consequences import Counted, ResourceChange, Usage
 from components.core.types import region_of
 
 
-class FileSystem(Protocol):
-    @property
-    def zone(self) -> str: ...
+class Mounted(Protocol):
     @property
     def local_mount(self) -> str: ...
     @property
     def capacity(self) -> int: ...
+
+
+class FileSystem(Mounted, Protocol):
+    @property
+    def zone(self) -> str: ...
     @property
     def service(self) -> str: ...
 
 
-def effect(change: ResourceChange[FileSystem]) -> str:
+def effect(change: ResourceChange[Mounted]) -> str | None:
     old, new = change.old, change.new
+    if change.kind not in ("filestore.Instance", "lustre.Instance", "netapp.Volume"):
+        return None
+    if backup := restored_from(old, new):
+        return f"{new.local_mount} goes back to {backup}; `hpcstack restore` keeps the old instance"
+    if change.action == "create" and (backup := restored_from(None, new)):
+        return f"{new.local_mount} is created from {backup}"
     if change.action == "create":
         return f"{new.local_mount} is created empty, with {new.capacity:,} GiB"
     if change.action == "delete":
@@ -31,4 +41,9 @@ def effect(change: ResourceChange[FileSystem]) -> str:
 
 
 def usage(storage: FileSystem) -> Iterator[Usage]:
-    yield Usage(f"{storage.service} GiB", region_of(storage.zone), storage.capacity, storage.capacity)
+    size, throughput = storage.capacity, getattr(storage, "per_unit_storage_throughput", "")
+    yield Usage(
+        Counted.FILE_SYSTEM_GIB, storage.service, region_of(storage.zone), size, size, tier=str(throughput)
+    )
+    if isinstance(storage, HasStore) and (store := storage.store("")):
+        yield from store.usage(size)

@@ -1,8 +1,8 @@
-"""Where a file system is."""
+"""Where a file system is, and its encryption key."""
 
 from collections.abc import Iterator
 
-from components.core.common_rules import region_exists
+from components.core.common_rules import region_exists, zone_exists
 from components.core.findings import WARNING, Problem, Rule
 from components.core.types import region_of
 
@@ -19,6 +19,7 @@ def location_problems(zone: str, region: str | None, *, regional: bool = False) 
         yield from region_exists(region, ("region",))
     else:
         yield from region_exists(region_of(zone), ("zone",))
+        yield from zone_exists(zone, ("zone",))
     if region and region_of(zone) != region:
         where = f"The file system will be in {region if regional else zone}"
         yield OTHER_REGION.at("zone", message=f"{zone} is outside {region}. {where}.")

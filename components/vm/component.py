@@ -1,4 +1,4 @@
-"""Turns a `Machine` into an instance or an instance template."""
+"""Turns a `VmSpec` into an instance or an instance template."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -7,9 +7,11 @@ from typing import Any
 import pulumi
 import pulumi_gcp as gcp
 
-from components.core.late import TextInput, fields_of
+from components.core.late import fields_of
+from components.core.settings import ModuleSettings
 from components.deploy.component import Component
 from components.deploy.readiness import Readiness
+from components.vm import keeping
 from components.vm.blocks import (
     DEFAULT_DATA_DISK_GB,
     LOCAL_SSD_GB,
@@ -17,7 +19,7 @@ from components.vm.blocks import (
     NetworkInterface,
     Shielding,
 )
-from components.vm.machine import Machine
+from components.vm.spec import VmSpec
 
 _HAS_GPUS = "hpcstack-gpus"
 _MADE_FOR = "hpcstack-made-for"
@@ -28,7 +30,8 @@ def _given(**values: object) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value not in (None, "", {}, [])}
 
 
-def disk_encryption(key: TextInput | None, account: TextInput | None) -> dict[str, Any] | None:
+def disk_encryption(of: VmSpec | AdditionalDisk) -> dict[str, Any] | None:
+    key, account = of.disk_encryption_key, of.disk_encryption_key_service_account
     return _given(kms_key_self_link=key, kms_key_service_account=account) if key else None
 
 
@@ -36,27 +39,25 @@ def disk_encryption(key: TextInput | None, account: TextInput | None) -> dict[st
 class Vms:
     """Makes the VMs of one component. Labels, tags, metadata and scheduling add to the machine's own."""
 
-    owner: Component[Any]
-    machine: Machine
+    owner: Component[ModuleSettings]
+    machine: VmSpec
     labels: Mapping[str, str] = field(default_factory=dict)
     tags: Sequence[str] = ()
     metadata: Mapping[str, pulumi.Input[str]] = field(default_factory=dict)
     scheduling: Mapping[str, object] = field(default_factory=dict)
 
-    def template(self, name_prefix: str, region: str) -> gcp.compute.InstanceTemplate:
+    def template(self, name_prefix: str, region: str, key: str = "") -> gcp.compute.InstanceTemplate:
         machine = self.machine
         boot = _given(
             boot=True,
             type="PERSISTENT",
-            source_image=machine.image_link,
+            source_image=machine.instance_image,
             disk_type=machine.boot_disk_type,
             disk_size_gb=machine.disk_size_gb,
             auto_delete=machine.disk_auto_delete,
             labels=self._disk_labels(machine.disk_labels),
             resource_manager_tags=machine.disk_resource_manager_tags,
-            disk_encryption_key=disk_encryption(
-                machine.disk_encryption_key, machine.disk_encryption_key_service_account
-            ),
+            disk_encryption_key=disk_encryption(machine),
         )
         arguments = self._shared(machine.primary_interface) | _given(
             disks=[boot, *map(self._template_disk, machine.additional_disks)],
@@ -73,10 +74,10 @@ class Vms:
         arguments |= _given(description=", ".join(name for name, is_set in sticky.items() if is_set))
         # A generated name lets a new template exist before the old one goes.
         return gcp.compute.InstanceTemplate(
-            self.owner.name,
+            self.owner.logical_name + key,
             name_prefix=name_prefix,
             region=region,
-            opts=self.owner.child(),
+            opts=self.owner.child(delete_before_replace=False),
             **self.owner.resolve(arguments),
         )
 
@@ -90,6 +91,7 @@ class Vms:
         disks: Mapping[str, gcp.compute.Disk] | None = None,
         running: bool | None = None,
         after: Sequence[pulumi.Resource] = (),
+        holds: pulumi.Resource | None = None,
         ready_digest: pulumi.Input[str] | None = None,
         policy: gcp.compute.ResourcePolicy | None = None,
         made_for: str = "",
@@ -98,16 +100,21 @@ class Vms:
 
         With `ready_digest`, the deployment waits until the VM's agent is ready with that digest. The VM is
         replaced when `made_for` changes: it stands for what the provider would not change on a VM.
+
+        Make each address, disk and policy of a VM depend on the one before, and pass the last as `holds`.
+        Side by side, the engine could try to replace one while another's replacement still deletes the VM.
         """
         machine = self.machine
-        lasting = [disk for disk in machine.additional_disks if not disk.is_local]
-        attached = {**(disks or {}), **{str(d.key): self._data_disk(key, name, zone, d) for d in lasting}}
+        attached = dict(disks or {})
+        for disk in machine.additional_disks:
+            if not disk.is_local:
+                holds = attached[str(disk.key)] = self._data_disk(key, name, zone, disk, holds)
         boot = _given(
             auto_delete=machine.disk_auto_delete,
             kms_key_self_link=machine.disk_encryption_key,
             disk_encryption_service_account=machine.disk_encryption_key_service_account,
             initialize_params=_given(
-                image=machine.image_link,
+                image=machine.instance_image,
                 size=machine.disk_size_gb,
                 type=machine.boot_disk_type,
                 labels=self._disk_labels(machine.disk_labels),
@@ -118,7 +125,11 @@ class Vms:
             boot_disk=boot,
             attached_disks=[{"source": d.self_link, "device_name": name} for name, d in attached.items()],
             scratch_disks=[
-                _given(interface=machine.local_ssd_bus, size=disk.disk_size_gb, device_name=disk.device_name)
+                _given(
+                    interface=machine.local_ssd_interface,
+                    size=disk.disk_size_gb,
+                    device_name=disk.device_name,
+                )
                 for disk in machine.additional_disks
                 if disk.is_local
             ],
@@ -131,24 +142,29 @@ class Vms:
             arguments["metadata"] = {**arguments.get("metadata", {}), _MADE_FOR: made_for}
         if machine.gpus:
             arguments["metadata"] = {**arguments.get("metadata", {}), _HAS_GPUS: "TRUE"}
+        kept = [
+            keeping.local_ssd(machine),
+            keeping.disk_key(machine),
+            keeping.boot_image(machine, name, zone, self.owner),
+        ]
+        if marks := {mark: value for each in kept for mark, value in each.metadata.items()}:
+            arguments["metadata"] = {**arguments.get("metadata", {}), **marks}
+        # A new label must never put the boot disk at stake.
+        ignored = ["bootDisk.initializeParams.labels", *(path for each in kept for path in each.ignored)]
+        # The provider keeps a VM's GPUs whether they are left out, an empty list or a count of 0.
+        replacing = [f'metadata["{_HAS_GPUS}"]', f'metadata["{_MADE_FOR}"]']
+        replacing += [path for each in kept for path in each.replacing]
         instance = gcp.compute.Instance(
-            f"{self.owner.name}/{key}",
+            f"{self.owner.logical_name}/{key}",
             name=name,
             zone=zone,
             allow_stopping_for_update=True,
             guest_accelerators=self._accelerators(),
-            opts=self.owner.child(
-                depends_on=after,
-                # A new label must never put the boot disk at stake.
-                ignore_changes=["bootDisk.initializeParams.labels"],
-                # The provider keeps a VM's GPUs whether they are left out, an empty list or a count of 0.
-                replace_on_changes=[f'metadata["{_HAS_GPUS}"]', f'metadata["{_MADE_FOR}"]'],
-                delete_before_replace=True,
-            ),
+            opts=self.owner.child(depends_on=after, ignore_changes=ignored, replace_on_changes=replacing),
             **self.owner.resolve(arguments),
         )
         if ready_digest is not None and (timeout := self.owner.deployment.ready_timeout):
-            Readiness(f"{self.owner.name}/{key}", instance, ready_digest, timeout, self.owner.child())
+            Readiness(f"{self.owner.logical_name}/{key}", instance, ready_digest, timeout, self.owner.child())
         return instance
 
     def _shared(self, primary: NetworkInterface) -> dict[str, Any]:
@@ -168,7 +184,8 @@ class Vms:
                 on_host_maintenance=machine.maintenance,
                 preemptible=machine.interruptible,
                 provisioning_model=machine.provisioning,
-                instance_termination_action=machine.termination_action,
+                # Google fills in STOP for a Spot VM, and the provider would try to remove that at every `up`.
+                instance_termination_action=machine.termination_action or "STOP" * machine.enable_spot_vm,
                 **self.scheduling,
             ),
             network_interfaces=[_interface(nic) for nic in (primary, *machine.additional_networks)],
@@ -207,15 +224,15 @@ class Vms:
             disk_size_gb=disk.disk_size_gb or DEFAULT_DATA_DISK_GB,
             labels=self._disk_labels(disk.disk_labels),
             resource_manager_tags=disk.disk_resource_manager_tags,
-            disk_encryption_key=disk_encryption(
-                disk.disk_encryption_key, disk.disk_encryption_key_service_account
-            ),
+            disk_encryption_key=disk_encryption(disk),
         )
 
     def _data_disk_type(self, disk: AdditionalDisk) -> str | None:
         return disk.disk_type or self.machine.disk_type_like("pd-balanced")
 
-    def _data_disk(self, key: str, vm_name: str, zone: str, disk: AdditionalDisk) -> gcp.compute.Disk:
+    def _data_disk(
+        self, key: str, vm_name: str, zone: str, disk: AdditionalDisk, after: pulumi.Resource | None
+    ) -> gcp.compute.Disk:
         """A resource of its own, so that it outlives a replaced VM."""
         arguments = _given(
             project=self.machine.project_id,
@@ -224,14 +241,12 @@ class Vms:
             size=disk.disk_size_gb or DEFAULT_DATA_DISK_GB,
             labels=self._disk_labels(disk.disk_labels),
             params=_given(resource_manager_tags=disk.disk_resource_manager_tags),
-            disk_encryption_key=disk_encryption(
-                disk.disk_encryption_key, disk.disk_encryption_key_service_account
-            ),
+            disk_encryption_key=disk_encryption(disk),
         )
         return gcp.compute.Disk(
-            f"{self.owner.name}/{key}/{disk.key}",
+            f"{self.owner.logical_name}/{key}/{disk.key}",
             zone=zone,
-            opts=self.owner.data_child(retain_on_delete=not disk.auto_delete or None),
+            opts=self.owner.data_child(depends_on=after, retain_on_delete=not disk.auto_delete or None),
             **self.owner.resolve(arguments),
         )
 

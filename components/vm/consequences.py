@@ -1,58 +1,77 @@
-"""What VMs take of a project's quota, and what a change does to one."""
+"""What VMs take of quota and money, and what a change does to one."""
 
 from collections.abc import Iterator
-from typing import Any
+from dataclasses import replace
 
 from components.core import catalogue
-from components.core.consequences import ResourceChange, Usage
+from components.core.consequences import Counted, ResourceChange, Usage
 from components.core.late import about
 from components.core.links import Subnet
-from components.vm.blocks import DEFAULT_DATA_DISK_GB, LOCAL_SSD_GB
-from components.vm.machine import Machine
-
-# Compute Engine changes these only on a stopped VM.
-_STOPPING = {
-    "advancedMachineFeatures",
-    "machineType",
-    "minCpuPlatform",
-    "networkInterfaces",
-    "scheduling",
-    "serviceAccount",
-    "shieldedInstanceConfig",
-}
+from components.vm.blocks import DEFAULT_DATA_DISK_GB, LOCAL_SSD, LOCAL_SSD_GB
+from components.vm.spec import USUAL_BOOT_DISK_GB, VmSpec
 
 
 def subnet_usage(subnet: Subnet | None, idle: int, peak: int) -> Iterator[Usage]:
     if subnet:
-        yield Usage("Addresses", f"{subnet.name} ({subnet.cidr})", idle, peak)
+        yield Usage(Counted.ADDRESSES, "", f"{subnet.name} ({subnet.cidr})", idle, peak)
+
+
+def nat_usage(subnet: Subnet | None, idle: int, peak: int) -> Iterator[Usage]:
+    """For VMs that have no public address."""
+    if subnet and subnet.reaches_internet:
+        yield Usage(Counted.NAT_VMS, subnet.network.name, subnet.region, idle, peak)
+
+
+def disk_usage(
+    disk_type: str | None, size: int, region: str, idle: int = 1, peak: int = 1
+) -> Iterator[Usage]:
+    yield Usage(Counted.DISK_GB, disk_type or "", region, size * idle, size * peak)
+    if disk_type and ("hyperdisk" in disk_type or "extreme" in disk_type):
+        yield Usage(Counted.EXTRA, f"{disk_type} performance", region, idle, peak)
 
 
 def machine_usage(
-    machine: Machine, region: str, idle: int, peak: int, running: bool = True
+    machine: VmSpec, region: str, idle: int, peak: int, running: bool = True
 ) -> Iterator[Usage]:
     """For `idle` VMs that always exist, of at most `peak`. Stopped ones keep disks and addresses."""
 
-    def each(what: str, amount: int, counted: bool = True) -> Usage:
-        return Usage(what, region, amount * idle * counted, amount * peak * counted)
+    def compute(counted: Counted, sku: str, each: int, spot: bool = machine.interruptible) -> Usage:
+        return Usage(counted, sku, region, each * idle * running, each * peak * running, spot)
 
-    spot, shape, gpus = "Spot " * machine.interruptible, machine.shape, machine.gpus
-    if shape:
-        yield each(f"{spot}{catalogue.family_name(shape.name).upper()} vCPUs", shape.vcpus, running)
-    else:
-        yield each(f"{spot}{machine.machine_type} VMs", 1, running)
+    def local_ssd(size: int) -> Usage:
+        return Usage(Counted.DISK_GB, LOCAL_SSD, region, size * idle, size * peak, machine.interruptible)
+
+    shape, gpus = machine.shape, machine.gpus
+    vcpus = shape.vcpus if shape else 1
+    yield replace(
+        compute(Counted.VCPUS if shape else Counted.VMS, machine.machine_type, vcpus), priced_per=vcpus
+    )
     if gpus:
-        yield each(f"{spot}{gpus.type} GPUs", gpus.count, running)
-    if machine.public_access:
-        yield each("Public addresses", 1, running)
-    yield each(f"{machine.boot_disk_type or 'Disk'} GB", machine.disk_size_gb)
+        yield replace(compute(Counted.GPUS, gpus.type, gpus.count), included=bool(shape and shape.gpus))
+    if machine.is_public:
+        yield compute(Counted.PUBLIC_ADDRESSES, "", 1, spot=False)
+    else:
+        yield from nat_usage(machine.subnet, idle * running, peak * running)
+    if machine.bandwidth_tier == "tier_1_enabled":
+        yield compute(Counted.EXTRA, "Tier_1 networking", 1, spot=False)
+    if machine.enable_confidential_vm:
+        yield compute(Counted.EXTRA, "Confidential VM", 1, spot=False)
+    yield from disk_usage(
+        machine.boot_disk_type, machine.disk_size_gb or USUAL_BOOT_DISK_GB, region, idle, peak
+    )
+    if bundled := catalogue.bundled_ssd_gb(machine.machine_type):
+        yield replace(local_ssd(bundled), included=True)
     for disk in machine.additional_disks:
-        size = disk.disk_size_gb or (LOCAL_SSD_GB if disk.is_local else DEFAULT_DATA_DISK_GB)
-        yield each(f"{disk.disk_type or machine.disk_type_like('pd-balanced') or 'Disk'} GB", size)
-    for link in (machine.subnetwork_self_link, *(nic.subnetwork for nic in machine.additional_networks)):
-        yield from subnet_usage(about(link, Subnet), idle, peak)
+        if not disk.is_local:
+            disk_type = disk.disk_type or machine.disk_type_like("pd-balanced")
+            yield from disk_usage(disk_type, disk.disk_size_gb or DEFAULT_DATA_DISK_GB, region, idle, peak)
+        elif not bundled:
+            yield local_ssd(disk.disk_size_gb or LOCAL_SSD_GB)
+    for nic in machine.interfaces:
+        yield from subnet_usage(about(nic.subnetwork, Subnet), idle, peak)
 
 
-def vm_effect(change: ResourceChange[Any], who: str, meanwhile: str = "") -> str | None:
+def vm_effect(change: ResourceChange[object], who: str, meanwhile: str = "") -> str | None:
     """`meanwhile` says what it means that the VM is down."""
     if change.kind != "compute.Instance" or change.action == "create":
         return None
@@ -60,6 +79,6 @@ def vm_effect(change: ResourceChange[Any], who: str, meanwhile: str = "") -> str
         return f"{who} is deleted, with its boot disk"
     if change.action == "replace":
         return f"{who} is recreated with a new boot disk{meanwhile}"
-    if change.inputs & _STOPPING:
+    if change.stops:
         return f"{who} restarts{meanwhile}"
     return f"{who} is updated in place, with no restart"

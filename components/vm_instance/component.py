@@ -1,4 +1,5 @@
 from collections.abc import Sequence
+from dataclasses import replace
 
 import pulumi
 import pulumi_gcp as gcp
@@ -15,7 +16,6 @@ from components.vm_instance.settings import VmInstanceSettings
 class VmInstance(Component[VmInstanceSettings]):
     token = "hpcstack:compute:VmInstance"
 
-    # Once the VMs exist, `name` is the output of that name: the VMs' names.
     self_link: list[pulumi.Output[str]]
     internal_ip: list[pulumi.Output[str]]
     external_ip: list[pulumi.Output[str]]
@@ -31,12 +31,19 @@ class VmInstance(Component[VmInstanceSettings]):
         fixed = (settings.placement_name, settings.reservation_name, "scsi" if scsi else None)
         attributes: dict[str, pulumi.Input[str]] = {}
         for index, name in enumerate(settings.vm_names):
-            interfaces = list(machine.interfaces_of(settings))
+            interfaces = list(settings.interfaces)
+            held: pulumi.Resource | None = policy
             for position in machine.reserved_interfaces(settings):
                 key, address = f"{index}/nic{position}", machine.address_name(name, position)
-                interfaces[position] = self._with_address(interfaces[position], key, address)
-            vm = Vms(self, machine.machine_of(settings, interfaces), metadata=metadata).instance(
-                str(index), name, settings.zone, policy=policy, made_for=" ".join(filter(None, fixed))
+                held, interfaces[position] = self._reserve(interfaces[position], key, address, held)
+            spec = replace(settings.vm, primary_interface=interfaces[0], additional_networks=interfaces[1:])
+            vm = Vms(self, spec, metadata=metadata).instance(
+                str(index),
+                name,
+                settings.zone,
+                holds=held,
+                policy=policy,
+                made_for=" ".join(filter(None, fixed)),
             )
             attributes |= {
                 f"name[{index}]": vm.name,
@@ -52,16 +59,19 @@ class VmInstance(Component[VmInstanceSettings]):
         if settings.placement_policy is None:
             return None
         return gcp.compute.ResourcePolicy(
-            f"{self.name}/placement",
+            f"{self.logical_name}/placement",
             project=self.resolve(settings.project_id),
             name=settings.placement_name,
             region=settings.region,
             group_placement_policy=self.resolve(settings.placement_policy),
-            # The provider would try to rename it in place.
-            opts=self.child(replace_on_changes=["name"]),
+            # The provider would try to rename it in place. Under its new name, it can be made first.
+            opts=self.child(replace_on_changes=["name"], delete_before_replace=None),
         )
 
-    def _with_address(self, nic: NetworkInterface, key: str, name: str) -> NetworkInterface:
+    def _reserve(
+        self, nic: NetworkInterface, key: str, name: str, after: pulumi.Resource | None
+    ) -> tuple[gcp.compute.Address, NetworkInterface]:
+        """An address, and the interface that has it."""
         settings = self.settings
         asked = self.resolve(settings.allocate_ip)
         internal = asked["address_type"] == "INTERNAL"
@@ -70,18 +80,20 @@ class VmInstance(Component[VmInstanceSettings]):
         else:
             asked["network_tier"] = asked["network_tier"] or nic.access_config[0].network_tier
         address = gcp.compute.Address(
-            f"{self.name}/{key}",
+            f"{self.logical_name}/{key}",
             project=self.resolve(settings.project_id),
             name=name,
             region=settings.region,
             labels=self.labels(settings.labels),
-            opts=self.child(delete_before_replace=True),
+            opts=self.child(depends_on=after),
             **asked,
         )
         if internal:
-            return nic.model_copy(update={"network_ip": Given(address.address)})
+            return address, nic.model_copy(update={"network_ip": Given(address.address)})
         access = {"nat_ip": Given(address.address), "network_tier": asked["network_tier"]}
-        return nic.model_copy(update={"access_config": [nic.access_config[0].model_copy(update=access)]})
+        return address, nic.model_copy(
+            update={"access_config": [nic.access_config[0].model_copy(update=access)]}
+        )
 
     def _subnet_link(self, nic: NetworkInterface) -> pulumi.Output[str]:
         """An address has no subnetwork_project, so a short name needs its project spelt out."""

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from components.core.consequences import ResourceChange, Usage
 from components.vm.consequences import machine_usage, vm_effect
-from components.vm_instance.machine import machine_of, script_of
+from components.vm_instance.machine import script_of
 from components.vm_instance.settings import VmInstanceSettings
 
 
@@ -18,4 +18,4 @@ def effect(change: ResourceChange[VmInstanceSettings]) -> str | None:
 
 def usage(settings: VmInstanceSettings) -> Iterator[Usage]:
     count = settings.instance_count
-    yield from machine_usage(machine_of(settings), settings.region, count, count)
+    yield from machine_usage(settings.vm, settings.region, count, count)

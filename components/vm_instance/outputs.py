@@ -1,8 +1,6 @@
 from components.core.late import Late, known
 from components.core.links import Vm
 from components.core.module import Outputs
-from components.vm.access import ssh_command
-from components.vm_instance.machine import interfaces_of, machine_of
 from components.vm_instance.settings import VmInstanceSettings
 
 
@@ -30,11 +28,11 @@ class VmInstanceOutputs(Outputs[VmInstanceSettings]):
 
     @property
     def external_ip(self) -> list[Late]:
-        return self._each("external_ip") if interfaces_of(self.settings)[0].access_config else []
+        return self._each("external_ip") if self.settings.interfaces[0].access_config else []
 
     @property
     def instructions(self) -> str | Late:
         names = self.settings.vm_names
         if not names:
             return "There are no VMs."
-        return ssh_command(machine_of(self.settings), names[0], self.settings.zone)
+        return self.settings.vm.ssh_command(names[0], self.settings.zone)

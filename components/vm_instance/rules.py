@@ -3,11 +3,11 @@ from dataclasses import replace
 
 from components.core.claims import Claim, FixedAddressClaim, NameClaim
 from components.core.common_rules import CONFLICT, NO_EFFECT
-from components.core.findings import ERROR, WARNING, Problem, Rule, SettingPath
+from components.core.findings import ERROR, WARNING, Problem, Rule
 from components.core.late import about, known
 from components.core.links import Subnet
-from components.core.module import run_each
-from components.vm.rules import MACHINE_RULES, address_claims, location, software
+from components.vm.rules import address_claims, location, machine_works, software
+from components.vm.rules.mounts import mounts_suit_their_vms
 from components.vm_instance import machine
 from components.vm_instance.settings import VmInstanceSettings
 
@@ -29,27 +29,14 @@ NO_SERVER = Rule(
     "Only on a Slurm cluster does a blank server_ip stand for the controller.",
     "Set server_ip.",
 )
-
-
-def machine_works(settings: VmInstanceSettings) -> Iterator[Problem]:
-    problems = run_each(MACHINE_RULES, machine.machine_of(settings))
-    yield from dict.fromkeys(replace(found, path=_own_path(settings, found.path)) for found in problems)
-
-
-def _own_path(settings: VmInstanceSettings, path: SettingPath) -> SettingPath:
-    match path:
-        case ("additional_disks", int() as index, *_):
-            lasting = index < settings.additional_persistent_disks.count
-            return ("additional_persistent_disks" if lasting else "local_ssd_count",)
-        case ("additional_networks", int() as index, *rest):
-            return ("network_interfaces", index + 1, *rest)
-        case ("subnetwork_self_link",) if settings.network_interfaces:
-            return ("network_interfaces", 0)
-        case ("advanced_machine_features", *_):
-            return ("threads_per_core",)
-        case ("enable_spot_vm",):
-            return ("provisioning_model",)
-    return path
+PLACEMENT_WAITS = Rule(
+    "placement-waits-for-all",
+    WARNING,
+    "A policy with vm_count holds every VM until the last is asked for. Pulumi asks for four at a time "
+    "for each CPU, so `up` can hang.",
+    "Remove vm_count, or pass `pulumi up` a --parallel above it.",
+)
+_CREATED_AT_ONCE = 8  # on a deployer with two CPUs
 
 
 def has_one_kind_of_network(settings: VmInstanceSettings) -> Iterator[Problem]:
@@ -68,7 +55,7 @@ def addresses_are_possible(settings: VmInstanceSettings) -> Iterator[Problem]:
             hint = "Remove the address, or write one module for each VM."
             yield CONFLICT.at("network_interfaces", index, message=message, hint=hint)
         elif nic.network_ip:
-            on_it = machine.machine_of(settings, [nic])
+            on_it = about(nic.subnetwork, Subnet)
             for problem in location.addresses_are_in_subnet(on_it, [nic.network_ip], "network_interfaces"):
                 yield replace(problem, path=("network_interfaces", index, "network_ip"))
 
@@ -83,7 +70,7 @@ def allocation_is_possible(settings: VmInstanceSettings) -> Iterator[Problem]:
             yield NO_EFFECT.at("allocate_ip", message="No interface needs an external address.")
     elif asked.network_tier == "STANDARD":
         yield CONFLICT.at("allocate_ip", "network_tier", message="Internal addresses are always PREMIUM.")
-    elif any(nic.network and not nic.subnetwork for nic in machine.interfaces_of(settings)):
+    elif any(nic.network and not nic.subnetwork for nic in settings.interfaces):
         message = "An internal address is reserved in a subnet, and an interface names none."
         yield CONFLICT.at("allocate_ip", message=message, hint="Name the subnetwork.")
 
@@ -122,15 +109,29 @@ def placement_is_possible(settings: VmInstanceSettings) -> Iterator[Problem]:
         message = f"The policy works only with exactly {policy.vm_count} VMs, and there are {count}."
         hint = "Remove vm_count. Then instance_count can also grow without replacing the VMs."
         yield CONFLICT.at("placement_policy", "vm_count", message=message, hint=hint)
+    elif policy and (policy.vm_count or 0) > _CREATED_AT_ONCE:
+        yield PLACEMENT_WAITS.at(
+            "placement_policy", "vm_count", message=f"No VM starts until all {policy.vm_count} are asked for."
+        )
 
 
 def mounts_work(settings: VmInstanceSettings) -> Iterator[Problem]:
     mounts = settings.network_storage
     yield from software.mounts_are_apart((("network_storage", i), mount) for i, mount in enumerate(mounts))
     for index, mount in enumerate(mounts):
-        if mount.fs_type != "gcsfuse" and known(mount.server_ip) in ("", "$controller"):
+        if (
+            mount.fs_type != "gcsfuse"
+            and not mount.wrote("mount_runner")
+            and known(mount.server_ip) in ("", "$controller")
+        ):
             yield NO_SERVER.at("network_storage", index, message=f"{mount.local_mount} has no server.")
-    networks = location.networks_of(machine.machine_of(settings))
+        unused = [name for name in ("server_ip", "mount_options") if mount.wrote(name)]
+        if mount.wrote("mount_runner") and mount.mount_runner and unused:
+            message = f"mount_runner does the mounting, so {' and '.join(unused)} would not be used."
+            yield NO_EFFECT.at(
+                "network_storage", index, unused[0], message=message, hint="Remove one or the other."
+            )
+    networks = location.networks_of(settings.vm)
     yield from location.storage_is_reachable(networks, mounts, "network_storage")
 
 
@@ -139,8 +140,7 @@ def script_fits(settings: VmInstanceSettings) -> Iterator[Problem]:
     if machine.STARTUP_KEY in settings.metadata and script.runners:
         message = "This would take the place of the script that runs network_storage and startup_script."
         yield CONFLICT.at("metadata", machine.STARTUP_KEY, message=message, hint="Move it to startup_script.")
-    size = len(script.text(lambda late: late.known or ""))
-    others = sum(len((known(value) or "").encode()) for value in settings.metadata.values())
+    size, others = script.size, software.metadata_size(settings.vm)
     if size > software.MAX_VALUE_BYTES or others <= software.MAX_TOTAL_BYTES < others + size:
         hint = "Make it a runner of a startup-script module, which keeps large runners in a bucket."
         message = f"With its mounts, the start-up script has {size:,} bytes."
@@ -148,13 +148,13 @@ def script_fits(settings: VmInstanceSettings) -> Iterator[Problem]:
 
 
 def name_claims(settings: VmInstanceSettings) -> Iterator[Claim]:
-    project, path = known(settings.project_id), ("name_prefix",)
+    project, path = settings.project_id, ("name_prefix",)
     zonal, regional = (project, settings.zone), (project, settings.region)
     hint = "Give the module a name_prefix of its own, short enough for the names that are made from it."
     yield from (NameClaim("VM", name, path, zonal, hint=hint) for name in settings.vm_names)
     if settings.placement_name:
         yield NameClaim("placement policy", settings.placement_name, path, regional, hint=hint)
-    disks, reserved = machine.disks_of(settings), machine.reserved_interfaces(settings)
+    disks, reserved = settings.vm.additional_disks, machine.reserved_interfaces(settings)
     for name in settings.vm_names:
         for disk in (disk for disk in disks if not disk.is_local):
             yield NameClaim("disk", disk.name_on(name), path, zonal, hint=hint)
@@ -163,7 +163,7 @@ def name_claims(settings: VmInstanceSettings) -> Iterator[Claim]:
 
 
 def subnet_claims(settings: VmInstanceSettings) -> Iterator[Claim]:
-    yield from address_claims(machine.machine_of(settings), settings.instance_count, ("instance_count",))
+    yield from address_claims(settings.vm, settings.instance_count, ("instance_count",))
     for index, nic in enumerate(settings.network_interfaces):
         if settings.instance_count and (address := known(nic.network_ip)):
             subnet = about(nic.subnetwork, Subnet) or nic.subnetwork or nic.network
@@ -179,5 +179,6 @@ RULES = (
     provisioning_is_possible,
     placement_is_possible,
     mounts_work,
+    mounts_suit_their_vms,
     script_fits,
 )

@@ -1,15 +1,24 @@
 """The result of checking a blueprint."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from components.core.findings import ERROR
+from components.core.claims import Claim, Claimed
+from components.core.findings import ERROR, Problem, Rule
 from components.core.module import Module
 from components.core.settings import ModuleSettings
 from infra.blueprint.document import Export
 from infra.blueprint.report import Finding
+
+OVER_BUDGET = Rule(
+    "over-budget",
+    ERROR,
+    "`hpcstack:budget` caps what a stack costs when idle and at full scale.",
+    "Make the stack smaller, or raise the cap. `hpcstack cost` shows where the money goes.",
+    essential=True,
+)
 
 
 @dataclass(frozen=True)
@@ -33,6 +42,18 @@ class CheckedBlueprint:
     vars: Mapping[str, Any] = field(default_factory=dict)
     modules: Mapping[str, CheckedModule] = field(default_factory=dict)  # in the blueprint's order
     files: frozenset[Path] = frozenset()  # those that settings name
+    claims: Claimed[Claim] = field(default=(), compare=False, repr=False)
+    # Gives problems found later, such as with another stack, their lines. It leaves out those silenced.
+    place: Callable[[Iterable[Problem]], list[Finding]] = field(
+        default=lambda _: [], compare=False, repr=False
+    )
+
+    prices: Mapping[str, float] = field(default_factory=dict)
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether it can be planned and priced, though perhaps not afforded."""
+        return not any(f.severity is ERROR and f.rule != OVER_BUDGET.id for f in self.findings)
 
     @property
     def ok(self) -> bool:

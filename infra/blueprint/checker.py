@@ -1,27 +1,28 @@
 """The way through: YAML, vars, wiring, typed settings, rules."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 from components.core.claims import Claim, clashes
 from components.core.files import Files
-from components.core.findings import ERROR, WARNING, Problem, Rule, Undetermined
+from components.core.findings import ERROR, WARNING, Problem, Rule, Undetermined, did_you_mean, listing
 from components.core.late import Ref
 from components.core.module import claims_of, problems_of, with_parts
 from components.core.settings import ModuleSettings
 from infra.blueprint import variables
 from infra.blueprint.checked import CheckedBlueprint, CheckedModule
-from infra.blueprint.document import Document, read_document
+from infra.blueprint.cost import billed
+from infra.blueprint.document import Document, override_settings, read_document
 from infra.blueprint.loader import load_file
 from infra.blueprint.parts import check_parts
-from infra.blueprint.report import Fatal, Report
+from infra.blueprint.report import Fatal, Finding, Report
 from infra.blueprint.scope import BAD_REFERENCE, CYCLE, Scope, in_order
 from infra.blueprint.silencing import audible, check_silencing
 from infra.blueprint.syntax import ExpressionError
 from infra.blueprint.tree import Node
-from infra.blueprint.validation import MISSING_SETTING, validate
+from infra.blueprint.validation import MISSING_SETTING, validate_leniently
 from infra.blueprint.wiring import Wiring
 
 UNUSED_MODULE = Rule(
@@ -31,27 +32,43 @@ UNUSED_MODULE = Rule(
     "Add it to the use list of the module it is meant for, or remove it.",
 )
 
+UNUSED_PRICE = Rule(
+    "unused-price",
+    WARNING,
+    "A price counts only under the name of something that the blueprint is billed for.",
+    "Correct the name, or remove it.",
+)
+
 # Reads one layer of vars, such as a deployment file's or a stack's.
 Override = Callable[[Report], Node]
 
 
-def check_blueprint(path: Path, overrides: Sequence[Override] = ()) -> CheckedBlueprint:
-    """Checks a blueprint file. Mistakes in it come back as findings, never as exceptions."""
+def check_blueprint(
+    path: Path, overrides: Sequence[Override] = (), settings: Node | None = None, defaults: Node | None = None
+) -> CheckedBlueprint:
+    """Checks a blueprint file. Mistakes in it come back as findings, never as exceptions.
+
+    `settings` are by module id, and take the place of those that are written. `defaults` give way to them.
+    """
     report = Report()
     try:
         document = read_document(load_file(path, report), report)
+        if defaults:
+            override_settings(document, defaults, report, gives_way=True)
+        if settings:
+            override_settings(document, settings, report)
         declared = variables.declared_vars(document, [read(report) for read in overrides])
-        return _Checker(document, Scope(declared, document.modules, report), Files(path.parent)).run()
+        return _Checker(document, Scope(declared, document.modules, report, Files(path.parent))).run()
     except Fatal as fatal:
         return CheckedBlueprint([*report.findings, fatal.finding])
 
 
 class _Checker:
-    def __init__(self, document: Document, scope: Scope, files: Files) -> None:
+    def __init__(self, document: Document, scope: Scope) -> None:
         self.document = document
         self.scope = scope
         self.report = scope.report
-        self.files = files
+        self.files = scope.files
         self.wirings = {
             entry.id: Wiring(entry, entry.kind, scope) for entry in document.modules.values() if entry.kind
         }
@@ -68,18 +85,35 @@ class _Checker:
         for module_id in self._order():
             self._check_module(self.wirings[module_id])
         modules = {module_id: self.checked[module_id] for module_id in self.wirings}
-        for problem in clashes([claim for module_id in modules for claim in self.claims[module_id]]):
+        claims = [claim for module_id in modules for claim in self.claims[module_id]]
+        for problem in clashes(claims):
             self._add(problem)
         # A mistake may be hiding the very reference that would make these findings false.
         if not any(finding.severity is ERROR for finding in audible(self.report.findings, self.document)):
             variables.report_unused_vars(self.scope)
             self._report_unused_modules()
+            self._report_unused_prices(modules)
             for problem in check_parts(modules):
                 self._add(problem)
         check_silencing(self.document, self.report)
         findings = list(audible(self.report.findings, self.document))
         files = frozenset(self.files.paths)
-        return CheckedBlueprint(findings, self.document.name, self.scope.vars, modules, files)
+        return CheckedBlueprint(
+            findings,
+            self.document.name,
+            self.scope.vars,
+            modules,
+            files,
+            claims,
+            self._place,
+            self.document.outline.get("prices", {}),
+        )
+
+    def _place(self, problems: Iterable[Problem]) -> list[Finding]:
+        report = Report()
+        for problem in problems:
+            self._add(problem, report)
+        return list(audible(report.findings, self.document))
 
     def _order(self) -> list[str]:
         order, cycle = in_order({name: [*w.referenced, *w.companions] for name, w in self.wirings.items()})
@@ -91,7 +125,7 @@ class _Checker:
     def _check_module(self, wiring: Wiring) -> None:
         entry, kind = wiring.entry, wiring.kind
         wiring.gather()
-        settings, problems = validate(kind.settings, wiring.values, wiring.undetermined, self.files)
+        settings, problems = validate_leniently(kind.settings, wiring.values, wiring.undetermined, self.files)
         settings._module_id, settings._naming_id = entry.id, entry.naming_id
         self.scope.outputs[entry.id] = kind.outputs(settings, partial(Ref, entry.id))
         self.checked[entry.id] = CheckedModule(
@@ -140,8 +174,22 @@ class _Checker:
                 message = f'No module uses "{module_id}"{outcome}.'
                 self.report.add(UNUSED_MODULE, wiring.locate(()), message, module=module_id)
 
-    def _add(self, problem: Problem) -> None:
+    def _report_unused_prices(self, modules: dict[str, CheckedModule]) -> None:
+        if given := self.document.outline.get("prices"):
+            names = {usage.price_name for _, usage in billed(modules)}
+            names |= {"nat-gateway"} if "nat-vm" in names else set()
+            for name in (name for name in given if name not in names):
+                hint = did_you_mean(name, names) or f"It is billed for: {listing(sorted(names))}."
+                position = self.document.node.locate("prices", name)
+                self.report.add(UNUSED_PRICE, position, f'Nothing here is billed as "{name}".', hint)
+
+    def _add(self, problem: Problem, report: Report | None = None) -> None:
         wiring = self.holders[id(problem.subject)]
-        self.report.add(
-            problem.rule, wiring.locate(problem.path), problem.message, problem.hint, wiring.entry.id
+        (report or self.report).add(
+            problem.rule,
+            wiring.locate(problem.path),
+            problem.message,
+            problem.hint,
+            wiring.entry.id,
+            problem.essential,
         )

@@ -6,15 +6,16 @@ from typing import Annotated, Any, Literal, TypeVar
 from pydantic import BeforeValidator, Field
 
 from components import registry
+from components.core.common_rules import NO_EFFECT
 from components.core.findings import ERROR, NOTE, Rule
 from components.core.late import fields_of
 from components.core.module import Module
 from components.core.settings import Settings
-from components.core.types import LabelValue, Text, matching
+from components.core.types import Dollars, LabelValue, Text, matching
 from infra.blueprint.limits import MAX_MODULES, OVER_LIMIT
 from infra.blueprint.report import Fatal, Report
 from infra.blueprint.tree import Node
-from infra.blueprint.unsupported import TERRAFORM_KEYS, UNSUPPORTED_MODULE, explain_source
+from infra.blueprint.unsupported import OWN_VERSION, TERRAFORM_KEYS, UNSUPPORTED_MODULE, explain_source
 from infra.blueprint.validation import INVALID_SETTING, shown, validate
 
 Outline = TypeVar("Outline", bound=Settings)
@@ -39,33 +40,68 @@ ModuleId = Annotated[
 
 
 class Export(Settings):
-    name: Text
-    description: Text | None = Field(default=None, description="For the blueprint's readers.")
-    sensitive: bool = False
+    name: Text = Field(
+        description="One of the module's outputs. The stack exports it as `<name>_<module id>`."
+    )
+    description: Text | None = Field(
+        default=None, description="A note for the blueprint's readers. It is not deployed."
+    )
+    sensitive: bool = Field(
+        default=False, description="Makes the stack output a secret, which Pulumi encrypts and hides."
+    )
 
 
 class ModuleOutline(Settings):
-    id: ModuleId
-    source: Text
-    kind: Literal["terraform", "packer"] = "terraform"
-    use: list[Text] = []
-    settings: dict[str, Any] = {}
-    outputs: list[Annotated[Export, BeforeValidator(lambda x: {"name": x} if isinstance(x, str) else x)]] = []
-    silence: list[Text] = []
-    previous_ids: list[ModuleId] = Field(default=[], description="Ids this module had before, oldest first.")
+    id: ModuleId = Field(
+        description="What `use` and expressions call this module. Resources are named after it: to change "
+        "it, see previous_ids."
+    )
+    source: Text = Field(
+        description="Which module this is, such as modules/network/vpc. `hpcstack modules` lists them."
+    )
+    kind: Literal["terraform", "packer"] = Field(
+        default="terraform",
+        description="Toolkit marks custom-image as packer. It changes nothing here, and can be left out.",
+    )
+    use: list[Text] = Field(
+        default=[], description="Ids of modules whose outputs fill this one's settings of the same name."
+    )
+    settings: dict[str, Any] = Field(
+        default={},
+        description="Values for this module, which win over `use` and vars. `hpcstack modules NAME` lists "
+        "them.",
+    )
+    outputs: list[Annotated[Export, BeforeValidator(lambda x: {"name": x} if isinstance(x, str) else x)]] = (
+        Field(default=[], description="What the stack exports of this module, for `pulumi stack output`.")
+    )
+    silence: list[Text] = Field(default=[], description="Ids of rules not to report for this module.")
+    previous_ids: list[ModuleId] = Field(
+        default=[],
+        description="Ids that this module had before, oldest first, so that renaming it keeps its resources.",
+    )
 
 
 class GroupOutline(Settings):
-    group: Text
-    modules: Annotated[list[Any], Field(min_length=1)]
-    terraform_backend: Any = None
-    terraform_providers: Any = None
+    group: Text = Field(description="A name that no other group has. All groups deploy as one stack.")
+    modules: Annotated[list[Any], Field(min_length=1)] = Field(
+        description="What to deploy. Each may refer to modules of this group or an earlier one."
+    )
+    terraform_backend: Any = Field(
+        default=None,
+        description="Only for Toolkit, and reported as such. Pulumi keeps state where you log in.",
+    )
+    terraform_providers: Any = Field(
+        default=None,
+        description="Only for Toolkit, and reported as such. Set gcp:NAME in the stack's config.",
+    )
 
 
 class Validator(Settings):
-    validator: Text
-    inputs: dict[str, Any] = {}
-    skip: bool = False
+    validator: Text = Field(description="The name of one of Toolkit's checks, such as test_module_not_used.")
+    inputs: dict[str, Any] = Field(
+        default={}, description="Arguments for Toolkit's check. hpcstack does not use them, and says so."
+    )
+    skip: bool = Field(default=False, description="Silences the rules that stand for this check.")
 
 
 def _level_by_name(value: object) -> object:
@@ -73,19 +109,51 @@ def _level_by_name(value: object) -> object:
 
 
 class BlueprintOutline(Settings):
-    blueprint_name: LabelValue
-    vars: dict[str, Any] = {}
-    deployment_groups: Annotated[list[Any], Field(min_length=1)]
-    validators: list[Validator] = []
-    validation_level: Annotated[Literal["ERROR", "WARNING", "IGNORE"], BeforeValidator(_level_by_name)] = (
-        "ERROR"
+    blueprint_name: LabelValue = Field(description="Becomes the `ghpc_blueprint` label of the resources.")
+    vars: dict[str, Any] = Field(
+        default={},
+        description="Values for `$(vars.NAME)`. Each also fills the setting of its name in every module "
+        "that leaves it unset.",
     )
-    silence: list[Text] = []
-    ghpc_version: Any = None
-    terraform_backend_defaults: Any = None
-    terraform_providers: Any = None
-    toolkit_modules_url: Any = None
-    toolkit_modules_version: Any = None
+    deployment_groups: Annotated[list[Any], Field(min_length=1)] = Field(
+        description="The modules, in groups. A module can refer to its own group and to earlier ones."
+    )
+    validators: list[Validator] = Field(
+        default=[],
+        description="Toolkit's checks. List one with skip: true to silence the rules that stand for it.",
+    )
+    validation_level: Annotated[Literal["ERROR", "WARNING", "IGNORE"], BeforeValidator(_level_by_name)] = (
+        Field(
+            default="ERROR",
+            description="WARNING softens, and IGNORE silences, the rules that stand for Toolkit's "
+            "validators. Other rules stay.",
+        )
+    )
+    silence: list[Text] = Field(
+        default=[], description="Ids of rules not to report anywhere. `hpcstack explain` lists them."
+    )
+    prices: dict[str, Dollars] = Field(
+        default={},
+        description="Your own prices in US dollars, by the names that `hpcstack cost` gives: for a GiB a "
+        "month of storage, and for an hour of anything else.",
+    )
+    ghpc_version: Any = Field(
+        default=None, description="Only for Toolkit, and reported as such. Pin hpcstack's version instead."
+    )
+    terraform_backend_defaults: Any = Field(
+        default=None,
+        description="Only for Toolkit, and reported as such. Pulumi keeps state where you log in.",
+    )
+    terraform_providers: Any = Field(
+        default=None,
+        description="Only for Toolkit, and reported as such. Set gcp:NAME in the stack's config.",
+    )
+    toolkit_modules_url: Any = Field(
+        default=None, description="Only for Toolkit, and reported as such. Modules come with hpcstack."
+    )
+    toolkit_modules_version: Any = Field(
+        default=None, description="Only for Toolkit, and reported as such. Modules come with hpcstack."
+    )
 
 
 class DeploymentFileOutline(Settings):
@@ -104,7 +172,7 @@ class ModuleEntry:
     silence: list[str]
     previous_ids: list[str]
     node: Node
-    # False where a mistake in the entry may hide some of its settings or `use`.
+    # False if the entry has a mistake. Settings or `use` may then be lost, so their absence is not reported.
     whole: bool
 
     @property
@@ -158,6 +226,22 @@ def read_document(root: Node, report: Report) -> Document:
     return Document(outline.get("blueprint_name", ""), root, outline, modules)
 
 
+def override_settings(document: Document, by_id: Node, report: Report, gives_way: bool = False) -> None:
+    entries = {name: entry for entry in document.modules.values() for name in (*entry.previous_ids, entry.id)}
+    for name, given in by_id.entries.items():
+        if name not in entries:
+            report.add(NO_EFFECT, by_id.locate(name), f'There is no module "{name}".', "Remove this.")
+            continue
+        node = entries[name].node
+        # A new node, since an alias may share the written one with another module.
+        own = node.child("settings")
+        weak, strong = (given, own) if gives_way else (own, given)
+        node.entries["settings"] = Node(
+            weak.entries | strong.entries, own.position, weak.key_positions | strong.key_positions
+        )
+        node.key_positions.setdefault("settings", node.position)
+
+
 def _check_previous_ids(modules: dict[str, ModuleEntry], report: Report) -> None:
     holders = {module_id: module_id for module_id in modules}
     for entry in modules.values():
@@ -176,6 +260,11 @@ def _read_module(node: Node, group: int, report: Report) -> ModuleEntry | None:
     kind = None if source is None else registry.find(source)
     if source is not None and kind is None:
         report.add(UNSUPPORTED_MODULE, node.locate("source"), *explain_source(source), module=outline["id"])
+    if kind and (version := registry.asked_version(source or "")):
+        message = (
+            f"This is hpcstack's {kind.name}, which follows Toolkit v1.95.0, and not Toolkit's at {version}."
+        )
+        report.add(OWN_VERSION, node.locate("source"), message, module=outline["id"])
     if kind and not kind.packer and outline.get("kind") == "packer":
         message = f"{kind.name} is not a Packer module."
         report.add(INVALID_SETTING, node.locate("kind"), message, "Remove kind.", outline["id"])

@@ -1,25 +1,35 @@
 """Computes the value of a parsed expression."""
 
-import json
-import math
 import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from components.core.findings import Undetermined, did_you_mean, listing
-from components.core.late import Late, join
+from components.core.files import Files
+from components.core.findings import Invalid, did_you_mean, listing
+from components.core.late import join
 from components.core.settings import Settings
-from infra.blueprint.syntax import Expression, ExpressionError
+from infra.blueprint.syntax import BAD_EXPRESSION, Expression, ExpressionError, parse_file_template
 from infra.blueprint.validation import shown
-
-Lookup = Callable[[str, str], object]
+from infra.blueprint.values import (
+    NotKnown,
+    as_flag,
+    as_list,
+    as_map,
+    as_number,
+    as_text,
+    exactly,
+    identity,
+    known,
+    require_room,
+)
 
 _ON_NUMBERS: dict[str, Callable[[Any, Any], Any]] = {
     "+": operator.add,
     "-": operator.sub,
     "*": operator.mul,
     "/": operator.truediv,
-    "%": math.fmod,
+    "%": operator.mod,
     "<": operator.lt,
     "<=": operator.le,
     ">": operator.gt,
@@ -27,75 +37,166 @@ _ON_NUMBERS: dict[str, Callable[[Any, Any], Any]] = {
 }
 
 
-def evaluate_template(parts: Sequence[str | Expression], lookup: Lookup) -> object:
+@dataclass(frozen=True)
+class Context:
+    lookup: Callable[[str, str], object] | None  # None in a template file, which sees only its own variables
+    files: Files
+    spend: Callable[[object], None]  # counts a value against the blueprint's limits
+    bound: Mapping[str, object] = field(default_factory=dict)
+
+    def value(self, tree: Any) -> object:
+        of = self.value
+        match str(tree.data), tree.children:
+            case "text" | "constant", [value]:
+                return value
+            case "variable", [name]:
+                return self._variable(str(name))
+            case "attribute", [holder, name] if self.lookup and self._is_root(holder):
+                return self.lookup(str(holder.children[0]), str(name))
+            case "attribute", [holder, name]:
+                return _member(of(holder), str(name))
+            case "index", [holder, key]:
+                return _member(of(holder), of(key))
+            case "splat", [holder, *steps]:
+                whole = of(holder)
+                return [self._follow(item, steps) for item in ([] if whole is None else _listed(whole))]
+            case "list", items:
+                return [of(item) for item in items]
+            case "map", pairs:
+                return {self._key(pair.children[0]): of(pair.children[1]) for pair in pairs}
+            case "call", [name, *arguments]:
+                return self._counted(self._call(str(name), arguments))
+            case "conditional", [condition, then, otherwise]:
+                return of(then if as_flag(of(condition)) else otherwise)
+            case "unary", [sign, operand]:
+                return not as_flag(of(operand)) if sign == "!" else -as_number(of(operand))
+            case "template", [only] if only.data not in ("text", "repeat"):
+                return of(only)
+            case "template" | "directed", parts:
+                return self._joined([of(part) for part in parts])
+            case "repeat", [names, collection, body]:
+                return self._joined([inner.value(body) for inner in self._each(names, collection)])
+            case "for_list", [names, collection, item, *test]:
+                return [self._counted(inner.value(item)) for inner in self._each(names, collection, test)]
+            case "for_map" | "for_groups" as kind, [names, collection, key, item, *test]:
+                return self._map_of(self._each(names, collection, test), key, item, kind == "for_groups")
+            case _, [left, sign, right]:
+                return _binary(str(sign), of(left), of(right))
+        raise TypeError(f"the grammar has no {tree.data}")
+
+    def _is_root(self, tree: Any) -> bool:
+        return tree.data == "variable" and tree.children[0] not in self.bound
+
+    def _variable(self, name: str) -> object:
+        if name not in self.bound:
+            hint = (
+                did_you_mean(name, self.bound)
+                or "Pass it in templatefile's map, or write $${ for a shell's ${."
+            )
+            raise ExpressionError(f'There is no variable "{name}".', hint)
+        return self.bound[name]
+
+    def _counted(self, value: object) -> object:
+        self.spend(value)
+        return value
+
+    def _joined(self, values: list[object]) -> object:
+        texts = [as_text(value) for value in values]
+        require_room(sum(len(text) for text in texts if isinstance(text, str)))
+        return self._counted(join(*texts))
+
+    def _key(self, tree: Any) -> str:
+        return str(tree) if isinstance(tree, str) else str(known(as_text(self.value(tree))))
+
+    def _follow(self, item: object, steps: Sequence[Any]) -> object:
+        for step in steps:
+            item = _member(item, str(step) if isinstance(step, str) else self.value(step))
+        return item
+
+    def _each(self, names: list[str], collection: Any, test: Sequence[Any] = ()) -> Iterator["Context"]:
+        whole = self.value(collection)
+        for pair in enumerate(whole) if isinstance(whole, list) else sorted(as_map(whole).items()):
+            self.spend(None)
+            inner = replace(self, bound={**self.bound, **dict(zip(names[::-1], pair[::-1], strict=False))})
+            if all(as_flag(inner.value(condition)) for condition in test):
+                yield inner
+
+    def _map_of(self, contexts: Iterator["Context"], key: Any, item: Any, grouped: bool) -> object:
+        groups: dict[str, list[object]] = {}
+        for inner in contexts:
+            group = groups.setdefault(name := inner._key(key), [])
+            if group and not grouped:
+                raise ExpressionError(
+                    f'Two items have the key "{name}".', "To group them, add ... to the value."
+                )
+            group.append(self._counted(inner.value(item)))
+        return groups if grouped else {name: value for name, (value,) in groups.items()}
+
+    def _call(self, name: str, trees: list[Any]) -> object:
+        if name in ("try", "can") and trees:
+            return self._attempt(name, trees)
+        arguments: list[object] = []
+        for tree in trees:
+            arguments += (
+                as_list(self.value(tree.children[0])) if tree.data == "spread" else [self.value(tree)]
+            )
+        # Reading them is work too, which a loop could repeat.
+        self.spend(arguments)
+        if name == "templatefile" and len(arguments) == 2:
+            return self._template_file(str(known(as_text(arguments[0]))), as_map(arguments[1]))
+        # Most blueprints call none, and so need not wait for them to load.
+        from infra.blueprint.functions import call
+
+        return call(name, arguments, self.files)
+
+    def _attempt(self, name: str, trees: list[Any]) -> object:
+        for tree in trees:
+            try:
+                value = self.value(tree)
+            except ExpressionError as error:
+                is_last = tree is trees[-1] and name == "try"
+                if is_last or isinstance(error, NotKnown) or error.rule is not BAD_EXPRESSION:
+                    raise
+            else:
+                return value if name == "try" else True
+        return False
+
+    def _template_file(self, path: str, variables: Mapping[str, object]) -> object:
+        if self.lookup is None:
+            raise ExpressionError("A template cannot call templatefile.", "Pass its result in as a variable.")
+        try:
+            text = self.files.read(path).text()
+            self.spend(text)
+            return replace(self, lookup=None, bound=variables).value(parse_file_template(text))
+        except Invalid as error:
+            kind = type(error) if isinstance(error, ExpressionError) else ExpressionError
+            raise kind(f"In {path}: {error}", error.hint, error.rule or BAD_EXPRESSION) from None
+
+
+def evaluate_template(parts: Sequence[str | Expression], context: Context) -> object:
     """A string that is one expression has that expression's type; any other is text."""
     values: list[Any] = []
     for part in parts:
         try:
-            value = part if isinstance(part, str) else _value(part.tree, lookup)
-            values.append(value if len(parts) == 1 else _as_text(value))
+            value = part if isinstance(part, str) else context.value(part.tree)
+            values.append(value if len(parts) == 1 else as_text(value))
         except ExpressionError as error:
             error.at = part if isinstance(part, str) else part.text
             raise
     return values[0] if len(values) == 1 else join(*values)
 
 
-def flatten(value: object) -> Iterator[object]:
-    if isinstance(value, list):
-        for item in value:
-            yield from flatten(item)
-    else:
-        yield value
-
-
-def _value(tree: Any, lookup: Lookup) -> object:
-    def of(child: Any) -> object:
-        return _value(child, lookup)
-
-    match str(tree.data), tree.children:
-        case "literal", [token]:
-            return _literal(token)
-        case "reference", [root, name]:
-            return lookup(str(root), str(name))
-        case "attribute", [holder, name]:
-            return _member(of(holder), str(name))
-        case "index", [holder, key]:
-            return _member(of(holder), of(key))
-        case "list", items:
-            return [of(item) for item in items]
-        case "map", pairs:
-            return {_key(pair.children[0]): of(pair.children[1]) for pair in pairs}
-        case "call", [name, *arguments]:
-            return _call(str(name), [of(argument) for argument in arguments])
-        case "conditional", [condition, then, otherwise]:
-            return of(then if _as_flag(of(condition)) else otherwise)
-        case "unary", [sign, operand]:
-            return not _as_flag(of(operand)) if sign == "!" else -_as_number(of(operand))
-        case _, [left, sign, right]:
-            return _binary(str(sign), of(left), of(right))
-    raise TypeError(f"the grammar has no {tree.data}")
-
-
-def _literal(token: str) -> Any:
-    if "${" in token:
-        raise ExpressionError("${...} inside an expression's string is not supported.", "Use $(a)$(b).")
-    try:
-        return json.loads(token, strict=False)
-    except ValueError:
-        raise ExpressionError(f"{token} has an unknown escape.", "Double the backslash.") from None
-
-
-def _key(token: str) -> str:
-    return str(_literal(token) if token.startswith('"') else token)
+def _listed(value: object) -> list[object]:
+    return value if isinstance(value, list) else [value]
 
 
 def _member(holder: object, key: object) -> object:
     if isinstance(holder, list):
-        index = _as_number(key)
+        index = as_number(key)
         if not isinstance(index, int) or not 0 <= index < len(holder):
             raise ExpressionError(f"A list of {len(holder)} has no item {index}.", "Items count from 0.")
         return holder[index]
-    name = str(_as_text(_known(key)))
+    name = str(known(as_text(key)))
     if not isinstance(holder, dict | Settings):
         raise ExpressionError(f'{shown(holder)} has no part "{name}".', "Only maps and lists have parts.")
     names = holder if isinstance(holder, dict) else type(holder).__pydantic_fields__
@@ -105,68 +206,18 @@ def _member(holder: object, key: object) -> object:
     return holder[name] if isinstance(holder, dict) else getattr(holder, name)
 
 
-def _call(name: str, arguments: list[Any]) -> object:
-    match name, arguments:
-        case "concat", _ if all(isinstance(argument, list) for argument in arguments):
-            return [item for argument in arguments for item in argument]
-        case "merge", _ if all(isinstance(argument, dict | None) for argument in arguments):
-            return {key: item for argument in arguments for key, item in (argument or {}).items()}
-        case "flatten", [list() as nested]:
-            return list(flatten(nested))
-        case "ghpc_stage", [str() as path]:
-            # Settings that name a file already read it relative to the blueprint, so nothing is copied.
-            return path
-    takes = {"concat": "lists", "merge": "maps", "flatten": "one list", "ghpc_stage": "one path"}
-    if name in takes:
-        given = listing(map(shown, arguments)) or "nothing"
-        raise ExpressionError(f"{name} takes {takes[name]}, not {given}.", "Correct the arguments.")
-    hint = did_you_mean(name, takes) or f"The functions are {listing(takes)}."
-    raise ExpressionError(f"There is no function {name}.", hint)
-
-
 def _binary(sign: str, left: object, right: object) -> object:
     if sign in ("==", "!="):
-        try:
-            return (_known(left) == _known(right)) == (sign == "==")
-        except AttributeError:  # settings that lack a rejected value
-            raise Undetermined from None
+        return (identity(left) == identity(right)) == (sign == "==")
     if sign in ("&&", "||"):
-        return (all if sign == "&&" else any)([_as_flag(left), _as_flag(right)])
-    first, second = _as_number(left), _as_number(right)
+        return (all if sign == "&&" else any)([as_flag(left), as_flag(right)])
+    first, second = exactly(left), exactly(right)
     if sign in ("/", "%") and second == 0:
         raise ExpressionError("This divides by zero.", "Correct the divisor.")
-    result = _ON_NUMBERS[sign](first, second)
-    return result if isinstance(result, bool) else _as_number(result)
-
-
-def _known(value: object) -> object:
-    if isinstance(value, Late) and value.known is None:
-        raise ExpressionError(f"Cannot compute with {value}.", "Use a value that is known and not secret.")
-    return value.known if isinstance(value, Late) else value
-
-
-def _as_number(value: object) -> int | float:
     try:
-        number = float(str(_known(value)) if isinstance(value, str | int | float | Late) else "")
-    except ExpressionError:
-        raise
-    except ValueError:
-        number = math.nan
-    if not abs(number) < 2**53:
-        raise ExpressionError(f"{shown(value)} is not a usable number.", "Arithmetic takes numbers.")
-    return int(number) if number.is_integer() else number
-
-
-def _as_flag(value: object) -> bool:
-    text = str(_known(value)).lower() if isinstance(value, str | bool | Late) else ""
-    if text not in ("true", "false"):
-        raise ExpressionError(f"{shown(value)} is not true or false.", "A condition takes true or false.")
-    return text == "true"
-
-
-def _as_text(value: object) -> str | Late:
-    if isinstance(value, str | Late):
-        return value
-    if isinstance(value, int | float):
-        return json.dumps(value)
-    raise ExpressionError(f"Cannot put {shown(value)} inside text.", "Pick a part of it, as in .name or [0].")
+        result = _ON_NUMBERS[sign](first, second)
+    except ArithmeticError:
+        raise ExpressionError(
+            f"{first} {sign} {second} is out of range.", "Use numbers nearer in size."
+        ) from None
+    return result if isinstance(result, bool) else as_number(result)

@@ -30,7 +30,9 @@ class Budget:
     def spend(self, value: object, position: Position, depth: int = 0) -> None:
         self._left -= 1 + (len(value) // CHARACTERS_PER_VALUE if isinstance(value, str) else 0)
         if self._left < 0:
-            raise Fatal(OVER_LIMIT, position, f"Vars and outputs expand to over {MAX_EXPANSION:,} values.")
+            raise Fatal(
+                OVER_LIMIT, position, f"Vars, outputs and functions expand to over {MAX_EXPANSION:,} values."
+            )
         if depth > MAX_DEPTH:
             raise Fatal(OVER_LIMIT, position, f"This value is nested over {MAX_DEPTH} deep.")
         if isinstance(value, dict):

@@ -1,8 +1,9 @@
 """Parts are modules that their owner builds: a controller's nodesets, partitions and login nodes."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 
-from components.core.findings import ERROR, Problem, Rule
+from components.core.findings import ERROR, Problem, Rule, Undetermined
 from components.core.late import Ref, lates_in
 from components.core.module import with_parts
 from infra.blueprint.checked import CheckedModule
@@ -61,6 +62,12 @@ def check_parts(modules: Mapping[str, CheckedModule]) -> Iterator[Problem]:
             for other in sorted(other for other in taken if owner.get(other) == module.id):
                 message = f'"{module.id}" needs an output of "{other}", which it has yet to build.'
                 yield CYCLE.at(message=message).of(module.settings)
+    for module in modules.values():
+        if judges := module.kind.judges:
+            for other in owner:
+                # An error that is silenced may have left a setting out.
+                with suppress(Undetermined):
+                    yield from judges(module.settings, modules[other].settings)
     if cycle := in_order(build_needs(modules))[1]:
         message = f"These modules, with their parts, need each other: {' -> '.join(cycle)}."
         yield CYCLE.at(message=message).of(modules[cycle[0]].settings)

@@ -30,7 +30,7 @@ def place(finding: Finding, base: Path) -> str:
 
 
 def styled(finding: Finding, base: Path) -> Iterator[tuple[str, str]]:
-    """Pieces of text with their Rich styles."""
+    """Pieces of text with their styles: `bold`, `dim` and a colour."""
     position, colour = finding.position, _COLOURS[finding.severity]
     yield f"{place(finding, base)}: ", "bold"
     yield f"{finding.severity}[{finding.rule}]", colour

@@ -32,6 +32,7 @@ class Finding:
     hint: str
     position: Position
     module: str | None = None
+    essential: bool = False
 
     def to_json(self) -> dict[str, object]:
         return {
@@ -53,9 +54,15 @@ class Report:
         self._findings: dict[object, Finding] = {}
 
     def add(
-        self, rule: Rule, position: Position, message: str, hint: str | None = None, module: str | None = None
+        self,
+        rule: Rule,
+        position: Position,
+        message: str,
+        hint: str | None = None,
+        module: str | None = None,
+        essential: bool = False,
     ) -> None:
-        finding = Finding(rule.id, rule.severity, message, hint or rule.fix, position, module)
+        finding = Finding(rule.id, rule.severity, message, hint or rule.fix, position, module, essential)
         self._findings.setdefault((rule.id, position, message), finding)
 
     @property

@@ -5,10 +5,11 @@ from contextlib import suppress
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
+from components.core.files import Files
 from components.core.findings import ERROR, Rule, Undetermined, did_you_mean, listing
 from components.core.module import Outputs
 from infra.blueprint.document import ModuleEntry
-from infra.blueprint.evaluation import evaluate_template
+from infra.blueprint.evaluation import Context, evaluate_template
 from infra.blueprint.limits import Budget
 from infra.blueprint.report import Report
 from infra.blueprint.syntax import BAD_EXPRESSION, Expression, ExpressionError, parse_template
@@ -55,7 +56,10 @@ def in_order(needs: Mapping[str, Iterable[str]]) -> tuple[list[str], list[str]]:
 
 
 class Scope:
-    def __init__(self, declared: Node, modules: Mapping[str, ModuleEntry], report: Report) -> None:
+    def __init__(
+        self, declared: Node, modules: Mapping[str, ModuleEntry], report: Report, files: Files
+    ) -> None:
+        self.files = files
         self.declared = declared
         self.modules = modules
         self.report = report
@@ -120,7 +124,8 @@ class Scope:
             return self.output(self.module(root, user), name)
 
         try:
-            return evaluate_template(parse_template(text), lookup)
+            context = Context(lookup, self.files, lambda value: self.budget.spend(value, node.position))
+            return evaluate_template(parse_template(text), context)
         except ExpressionError as error:
             position = node.locate_text(error.at)
             module = user.id if user else None

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+import infra.check.rules  # noqa: F401  (so that a blueprint can silence them)
 from components import registry
 from components.core.findings import ERROR, NOTE, RULES, WARNING, Rule, did_you_mean
 from infra.blueprint.document import Document
@@ -20,18 +21,21 @@ VALIDATOR_NOT_RUN = Rule(
     "validator-not-run",
     NOTE,
     "Toolkit's validators that ask Google Cloud, or take inputs, have no counterpart in an offline check.",
-    "`pulumi preview` with credentials is the nearest check.",
+    "`hpcstack check` asks Google Cloud.",
 )
 
 COUNTERPARTS = {
     "test_deployment_variable_not_used": ("unused-var",),
     "test_module_not_used": ("use-wires-nothing", "unused-module"),
+    "test_project_exists": ("project-not-found",),
+    "test_apis_enabled": ("api-disabled",),
     "test_region_exists": ("unknown-region",),
-    "test_zone_exists": ("unknown-region",),
+    "test_zone_exists": ("unknown-region", "unknown-zone"),
     "test_zone_in_region": ("zone-outside-region",),
     "test_machine_type_in_zone": ("machine-not-in-region", "unknown-machine-type"),
     "test_disk_type_in_zone": ("disk-type-mismatch", "disk-type-doubtful"),
 }
+_OFFLINE = COUNTERPARTS.keys() - {"test_project_exists", "test_apis_enabled"}
 
 
 def check_silencing(document: Document, report: Report) -> None:
@@ -39,7 +43,7 @@ def check_silencing(document: Document, report: Report) -> None:
     for entry in document.modules.values():
         _check_ids(entry.silence, entry.node, entry.id, report)
     for index, validator in enumerate(document.outline.get("validators", [])):
-        if not validator.skip and (validator.validator not in COUNTERPARTS or validator.inputs):
+        if not validator.skip and (validator.validator not in _OFFLINE or validator.inputs):
             position = document.node.locate("validators", index)
             message = f"The validator {validator.validator} is not run as written."
             report.add(VALIDATOR_NOT_RUN, position, message)
@@ -65,7 +69,7 @@ def audible(findings: Iterable[Finding], document: Document) -> Iterator[Finding
         silenced.update(COUNTERPARTS.get(validator.validator, ()) if validator.skip else ())
     for finding in findings:
         entry = document.modules.get(finding.module or "")
-        if RULES[finding.rule].essential:
+        if RULES[finding.rule].essential or finding.essential:
             yield finding
         elif finding.rule in silenced or (entry and finding.rule in entry.silence):
             continue

@@ -1,16 +1,18 @@
-"""Parses `$(...)` in a string. The expressions are the part of HCL that blueprints use."""
+"""Parses `$(...)` in a string. The expressions are those of HCL, without heredocs and comments."""
 
+import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from components.core.findings import ERROR, Invalid, Rule
 from infra.blueprint.limits import MAX_DEPTH, MAX_EXPRESSION_LENGTH
+from infra.blueprint.templates import STRING, Tree, template
 
 if TYPE_CHECKING:
-    from lark import Lark, ParseTree
+    from lark import Lark
 
 BAD_EXPRESSION = Rule(
     "invalid-expression",
@@ -24,30 +26,44 @@ _GRAMMAR = r"""
 ?start: choice
 ?choice: either | either "?" choice ":" choice -> conditional
 ?either: both | either OR both -> binary
-?both: comparison | both AND comparison -> binary
-?comparison: sum | sum COMPARE sum -> binary
+?both: equality | both AND equality -> binary
+?equality: comparison | equality EQUALS comparison -> binary
+?comparison: sum | comparison COMPARE sum -> binary
 ?sum: product | sum (PLUS | MINUS) product -> binary
 ?product: signed | product TIMES signed -> binary
-?signed: access | (MINUS | NOT) signed -> unary
-?access: atom | access "." NAME -> attribute | access "[" choice "]" -> index
-?atom: NAME "." NAME -> reference
-     | NAME "(" _items? ")" -> call
-     | "[" _items? "]" -> list
+?signed: access | splat | (MINUS | NOT) signed -> unary
+splat: access _SPLAT ("." NAME | "[" choice "]")*
+?access: atom | access "." (NAME | DIGITS) -> attribute | access "[" choice "]" -> index
+?atom: NAME -> variable
+     | NAME "(" _arguments? ")" -> call
+     | "[" (choice ("," choice)* ","?)? "]" -> list
      | "{" (pair ","?)* "}" -> map
+     | "[" _for choice _if? "]" -> for_list
+     | "{" _for choice "=>" choice _if? "}" -> for_map
+     | "{" _for choice "=>" choice "..." _if? "}" -> for_groups
      | "(" choice ")"
-     | (NUMBER | STRING | TRUE | FALSE | NULL) -> literal
-_items: choice ("," choice)* ","?
-pair: (NAME | STRING) ("=" | ":") choice
+     | (NUMBER | TRUE | FALSE | NULL) -> constant
+     | string
+string: STRING
+_arguments: choice ("," choice)* ","? | spread | choice ("," choice)* "," spread
+spread: choice "..."
+pair: (NAME | string | "(" choice ")") ("=" | ":") choice
+_for: _FOR names "in" choice ":"
+names: NAME ("," NAME)?
+_if: "if" choice
 
+_FOR.2: /for(?=\s+[A-Za-z_][-\w]*\s*(,|in\b))/
+_SPLAT.2: /\[\s*\*\s*\]|\.\*/
 TRUE: "true"
 FALSE: "false"
 NULL: "null"
 NAME: /[A-Za-z_][-A-Za-z0-9_]*/
-NUMBER: /(0|[1-9][0-9]{0,14})(\.[0-9]{1,15})?/
-STRING: /"([^"\\\n]|\\.)*"/
+NUMBER: /(0|[1-9][0-9]{0,14})(\.[0-9]{1,15})?([eE][-+]?[0-9](?![0-9]))?/
+DIGITS: /[0-9]{1,9}/
 OR: "||"
 AND: "&&"
-COMPARE: /[=!]=|[<>]=?/
+EQUALS: /[=!]=/
+COMPARE: /[<>]=?/
 PLUS: "+"
 MINUS: "-"
 NOT: "!"
@@ -57,7 +73,9 @@ TIMES: /[*\/%]/
 _PLAIN_REFERENCE = re.compile(
     r"\$\((?!(?:true|false|null)\.)([A-Za-z_][-\w]*)\.([A-Za-z_][-\w]*)\)", re.ASCII
 )
-_BRACKET_OR_STRING = re.compile(r'[()]|"(?:[^"\\\n]|\\.)*+"?')
+_BRACKET_OR_STRING = re.compile(rf'[()]|{STRING}|"[^\n]*+')
+_ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|.)", re.S)
+_ESCAPED = {"n": "\n", "r": "\r", "t": "\t", '"': '"', "\\": "\\", "/": "/", "b": "\b", "f": "\f"}
 
 
 class ExpressionError(Invalid):
@@ -68,17 +86,10 @@ class ExpressionError(Invalid):
         self.at = at
 
 
-class _Reference(NamedTuple):
-    """What Lark's tree for `a.b` holds."""
-
-    children: list[str]
-    data: str = "reference"
-
-
 @dataclass(frozen=True)
 class Expression:
     text: str  # with its `$(` and `)`
-    tree: "ParseTree | _Reference"
+    tree: Tree
     references: tuple[tuple[str, str], ...]  # ("vars", name) or (module id, output)
 
 
@@ -121,31 +132,105 @@ def _end_of_expression(text: str, start: int) -> int:
 def _parser() -> "Lark":
     from lark import Lark
 
-    return Lark(_GRAMMAR, parser="lalr", maybe_placeholders=False)
+    return Lark(f"{_GRAMMAR}STRING: /{STRING}/\n", parser="lalr", maybe_placeholders=False)
 
 
 def _parse(text: str) -> Expression:
     # Most blueprints have only plain references, and Lark takes longer to load than they take to check.
     if plain := _PLAIN_REFERENCE.fullmatch(text):
-        return Expression(text, _Reference([plain[1], plain[2]]), ((plain[1], plain[2]),))
+        return Expression(
+            text, Tree("attribute", [Tree("variable", [plain[1]]), plain[2]]), ((plain[1], plain[2]),)
+        )
     return _parse_with_lark(text)
 
 
 @lru_cache(maxsize=4096)
 def _parse_with_lark(text: str) -> Expression:
-    from lark import Tree, UnexpectedInput
-
     try:
-        tree = _parser().parse(text[2:-1])
-    except UnexpectedInput:
+        tree = _tree(text[2:-1])
+        return Expression(text, tree, tuple(_references(tree, frozenset(), 0)))
+    except ValueError as error:
+        if isinstance(error, ExpressionError):
+            error.at = text
+            raise
         brief = text if len(text) <= 60 else text[:57] + "..."
         hint = "Write $(vars.NAME) or $(MODULE.OUTPUT). " + BAD_EXPRESSION.fix
-        raise ExpressionError(f"{brief} is not a valid expression.", hint, at=text) from None
-    references = []
-    level = [tree]
-    for _ in range(MAX_DEPTH):
-        references += [(str(t.children[0]), str(t.children[1])) for t in level if t.data == "reference"]
-        level = [child for parent in level for child in parent.children if isinstance(child, Tree)]
-        if not level:
-            return Expression(text, tree, tuple(references))
-    raise ExpressionError(f"This expression is nested over {MAX_DEPTH} deep.", "Split it into vars.", at=text)
+        raise ExpressionError(f"{brief} is not a valid expression: {error}.", hint, at=text) from None
+
+
+@lru_cache(maxsize=64)
+def parse_file_template(text: str) -> Tree:
+    try:
+        tree = template(text, _tree)
+        _limit_depth(tree, 0)
+    except ValueError as error:
+        raise ExpressionError(f"{str(error).rstrip('.')}.", "Correct the template.") from None
+    return tree
+
+
+def _tree(source: str) -> Tree:
+    from lark import UnexpectedInput
+
+    if len(source) > MAX_EXPRESSION_LENGTH:
+        raise ValueError(f"an expression has over {MAX_EXPRESSION_LENGTH:,} characters")
+    try:
+        tree: Tree = _simplified(_parser().parse(source), 0)
+    except UnexpectedInput as error:
+        rest = source[error.pos_in_stream or 0 :][:30]
+        raise ValueError(f"it cannot be read from {rest!r} on") from None
+    return tree
+
+
+def _require_shallow(depth: int) -> None:
+    if depth >= MAX_DEPTH:
+        raise ExpressionError(f"This expression is nested over {MAX_DEPTH} deep.", "Split it into vars.")
+
+
+def _limit_depth(tree: Tree, depth: int) -> None:
+    _require_shallow(depth)
+    for child in tree.children:
+        if isinstance(child, Tree):
+            _limit_depth(child, depth + 1)
+
+
+def _simplified(node: Any, depth: int) -> Any:
+    """Lark's tree, with its constants read and its strings parsed as templates."""
+    _require_shallow(depth)
+    if isinstance(node, str):
+        return str(node)
+    if node.data == "constant":
+        value = json.loads(node.children[0])
+        return Tree("constant", [int(value) if isinstance(value, float) and value.is_integer() else value])
+    if node.data == "string":
+        return template(node.children[0][1:-1], _tree, _unescaped)
+    children = [_simplified(child, depth + 1) for child in node.children]
+    return children if node.data == "names" else Tree(str(node.data), children)
+
+
+def _unescaped(text: str) -> str:
+    def character(found: re.Match[str]) -> str:
+        if len(found[1]) > 1 and (code := int(found[1][1:], 16)) < 0x110000:
+            return chr(code)
+        if found[1] not in _ESCAPED:
+            raise ExpressionError(f"{found[0]} is an unknown escape.", "Double the backslash.")
+        return _ESCAPED[found[1]]
+
+    # JSON's way to write a character beyond 16 bits is a pair of escapes.
+    return _ESCAPE.sub(character, text).encode("utf-16", "surrogatepass").decode("utf-16")
+
+
+def _references(tree: Tree, bound: frozenset[str], depth: int) -> Iterator[tuple[str, str]]:
+    _require_shallow(depth)
+    children: list[Any] = tree.children or [None]
+    first, *others = children
+    if tree.data == "attribute" and first.data == "variable" and first.children[0] not in bound:
+        yield first.children[0], others[0]
+    elif tree.data == "variable" and first not in bound:
+        raise ValueError(f"{first} is neither a function call nor a reference")
+    elif isinstance(first, list):
+        yield from _references(others[0], bound, depth + 1)
+        for child in others[1:]:
+            yield from _references(child, bound.union(first), depth + 1)
+    else:
+        for child in tree.children:
+            yield from _references(child, bound, depth + 1) if isinstance(child, Tree) else ()

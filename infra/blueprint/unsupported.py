@@ -3,7 +3,7 @@
 import re
 
 from components import registry
-from components.core.findings import ERROR, Rule, closest
+from components.core.findings import ERROR, NOTE, Rule, closest
 
 UNSUPPORTED_MODULE = Rule(
     "unsupported-module",
@@ -11,6 +11,12 @@ UNSUPPORTED_MODULE = Rule(
     "hpcstack builds its own modules, and does not run Terraform.",
     "Use one of hpcstack's modules, or add the resources to the Pulumi program in Python.",
     essential=True,
+)
+OWN_VERSION = Rule(
+    "module-version-not-fetched",
+    NOTE,
+    "A module of Toolkit's repository is hpcstack's own of that name, whatever version its URL asks for.",
+    "Check the defaults that matter to you with `hpcstack expand`, and write the source without the URL.",
 )
 
 _OUR_OWN_MODULES = "Modules come with the installed hpcstack; pin its version instead."
@@ -38,7 +44,7 @@ _WAYS_FORWARD = {
     r"batch-": ("a Cloud Batch module", _SLURM),
     r"slurm-gcp-v5|SchedMD-slurm-on-gcp": ("a module of Slurm on Google Cloud v5 or older", _SLURM),
     r"pbspro": ("a PBS Pro module", _SLURM),
-    r"parallelstore|daos|weka|netapp": ("a file system", "Use managed-lustre or filestore."),
+    r"parallelstore|daos|weka": ("a file system", "Use managed-lustre or filestore."),
 }
 
 

@@ -9,6 +9,7 @@ from pydantic_core import ErrorDetails
 
 from components.core.findings import (
     ERROR,
+    WARNING,
     Invalid,
     Problem,
     Rule,
@@ -29,6 +30,12 @@ UNKNOWN_SETTING = Rule(
     "A setting that does not exist would have no effect.",
     "Correct its name, or remove it.",
     essential=True,
+)
+IGNORED_KEY = Rule(
+    "ignored-key",
+    WARNING,
+    "Toolkit drops a key that a nested block does not have, and so does hpcstack.",
+    "Remove it.",
 )
 UNSUPPORTED_SETTING = Rule(
     "unsupported-setting",
@@ -100,6 +107,34 @@ def validate(
     for name in absent:
         vars(settings).pop(name, None)
     return settings, problems
+
+
+def validate_leniently(
+    model: type[Model], raw: Mapping[str, Any], undetermined: Collection[str], context: object
+) -> tuple[Model, list[Problem]]:
+    """An unknown key inside a setting is dropped with a warning, unless it looks like a misspelling."""
+    settings, problems = validate(model, raw, undetermined, context)
+    extra = [p for p in problems if p.rule is UNKNOWN_SETTING and p.path[1:] and not _meant(model, p.path)]
+    if not extra:
+        return settings, problems
+    for problem in extra:
+        raw = _without(raw, problem.path)
+    settings, problems = validate(model, raw, undetermined, context)
+    ignored = (IGNORED_KEY.at(*p.path, message=f"{dotted(p.path)} is ignored.", hint=p.hint) for p in extra)
+    return settings, [*(p for p in ignored if all(p.path != left.path for left in problems)), *problems]
+
+
+def _without(value: Any, path: SettingPath) -> Any:
+    step, rest = path[0], path[1:]
+    if isinstance(value, list):
+        return [_without(item, rest) if index == step else item for index, item in enumerate(value)]
+    if not isinstance(value, Mapping):
+        return value
+    return {
+        key: _without(item, rest) if key == step else item
+        for key, item in value.items()
+        if rest or key != step
+    }
 
 
 @cache

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, get_origin
 
@@ -10,11 +9,11 @@ from components import registry
 from components.core.findings import WARNING, Rule, SettingPath, Undetermined
 from components.core.module import Module
 from infra.blueprint.document import ModuleEntry
-from infra.blueprint.evaluation import flatten
 from infra.blueprint.report import Position
 from infra.blueprint.scope import BAD_REFERENCE, Scope, references
 from infra.blueprint.syntax import ExpressionError
 from infra.blueprint.validation import UNSUPPORTED_SETTING
+from infra.blueprint.values import flatten
 
 USE_WIRES_NOTHING = Rule(
     "use-wires-nothing",
@@ -22,25 +21,27 @@ USE_WIRES_NOTHING = Rule(
     "`use` only fills settings that are named like the other module's outputs and are not set already.",
     "Remove it from use, or add it to the module that needs it.",
 )
+VAR_NOT_TAKEN = Rule(
+    "var-not-taken",
+    WARNING,
+    "As in Toolkit, a var does not shield or encrypt this module. If it did, an upgrade would replace disks.",
+    "Add `NAME: $(vars.NAME)` to its settings, or `NAME: null` to leave it as it is.",
+)
 
 
-@dataclass
 class Wiring:
     """The raw settings of one module, and where each is written."""
 
-    entry: ModuleEntry
-    kind: Module[Any]
-    scope: Scope
-    # Setting to the modules that fill it, in the order of their values.
-    wired: dict[str, list[str]] = field(default_factory=dict)
-    values: dict[str, Any] = field(default_factory=dict)
-    undetermined: set[str] = field(default_factory=set)
-    _item_sources: dict[str, list[str]] = field(default_factory=dict)
-    _uses_something_unknown: bool = False
-
-    def __post_init__(self) -> None:
-        self._written = self.entry.node.child("settings").entries
-        self._names = {*self.kind.settings.__pydantic_fields__, *self.kind.settings.refused}
+    def __init__(self, entry: ModuleEntry, kind: Module[Any], scope: Scope) -> None:
+        self.entry, self.kind, self.scope = entry, kind, scope
+        # Setting to the modules that fill it, in the order of their values.
+        self.wired: dict[str, list[str]] = {}
+        self.values: dict[str, Any] = {}
+        self.undetermined: set[str] = set()
+        self._item_sources: dict[str, list[str]] = {}  # for a wired list, the module that gave each item
+        self._uses_something_unknown = False
+        self._written = entry.node.child("settings").entries
+        self._names = {*kind.settings.__pydantic_fields__, *kind.settings.refused}
 
     def match_outputs(self) -> None:
         """Decides what `use` wires. That takes names alone, so it can settle the order of evaluation."""
@@ -134,9 +135,8 @@ class Wiring:
         for name, node in self._written.items():
             if name in self.kind.from_owner:
                 message = f"{name} comes from the module that this one is a part of."
-                self.scope.report.add(
-                    UNSUPPORTED_SETTING, self.locate((name,)), message, module=self.entry.id
-                )
+                position = self.locate((name,))
+                self.scope.report.add(UNSUPPORTED_SETTING, position, message, module=self.entry.id)
                 continue
             with self._determining(name):
                 self.values[name] = self.scope.evaluate(node, self.entry)
@@ -156,9 +156,15 @@ class Wiring:
 
     def _take_vars(self) -> None:
         for name in self.scope.declared.entries:
-            if name in self._names and name not in self.kind.from_owner and self._is_unset(name):
-                with self._determining(name):
+            if name not in self._names or name in self.kind.from_owner or not self._is_unset(name):
+                continue
+            with self._determining(name):
+                if name not in self.kind.settings.not_from_vars:
                     self.values[name] = self.scope.var(name)
+                elif self.scope.var(name):
+                    message = f'The var {name} does not reach "{self.entry.id}".'
+                    hint = VAR_NOT_TAKEN.fix.replace("NAME", name)
+                    self.scope.report.add(VAR_NOT_TAKEN, self.locate(()), message, hint, self.entry.id)
         own_labels = self.values.get("labels") or {}
         if "labels" in self._names and "labels" in self._written and isinstance(own_labels, dict):
             self.values["labels"] = {**self.scope.vars.get("labels", {}), **own_labels}

@@ -2,18 +2,23 @@
 
 import click
 
-from infra.cli import blueprints, projects, reference, review
+from infra.cli import adopt, blueprints, operate, projects, reference, review
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    commands=[
+        *adopt.COMMANDS,
+        *blueprints.COMMANDS,
+        *operate.COMMANDS,
+        *projects.COMMANDS,
+        *reference.COMMANDS,
+        *review.COMMANDS,
+    ],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.version_option(package_name="hpcstack", message="%(prog)s %(version)s")
 def main() -> None:
     """HPC and GPU clusters on Google Cloud, from Cluster Toolkit blueprints.
 
     Exit status: 0 with no error, 1 if the blueprint has errors, 2 for a wrong call.
     """
-
-
-for group in (blueprints, projects, reference, review):
-    for command in group.COMMANDS:
-        main.add_command(command)

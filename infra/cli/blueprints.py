@@ -1,12 +1,14 @@
 """Commands that read a blueprint and change nothing."""
 
-from typing import Any
+from typing import Any, NoReturn
 
 import click
 import yaml
 
 from infra.blueprint import rendering
+from infra.blueprint.cost import Cost, basis, dollars, estimate
 from infra.blueprint.expansion import expanded
+from infra.blueprint.report import Finding
 from infra.cli import options, output
 from infra.resource_names import cloud_name, short_type
 from infra.review import capacity
@@ -18,15 +20,37 @@ from infra.review import capacity
 def validate(output_format: str, strict: bool, **source: Any) -> None:
     """Report every mistake in a blueprint, at its line."""
     blueprint = options.checked(**source).blueprint
+    _report(blueprint.findings, "Valid" if blueprint.ok else "Not valid", output_format, strict)
+
+
+@click.command()
+@options.blueprint_options
+@options.format_option("text", "json", "github")
+@click.option("--not-deployer", is_flag=True, help="Leave out permissions: another account will deploy.")
+def check(output_format: str, strict: bool, not_deployer: bool, **source: Any) -> None:
+    """Validate, then ask Google about the project, its quotas and its policies. Changes nothing."""
+    from infra.check.run import check_online
+    from infra.cli import online
+
+    stack = options.checked(**source)
+    if not stack.blueprint.is_whole:
+        _report(stack.blueprint.findings, "Not valid, so Google was not asked", output_format, strict)
+    with online.google(source["stack"]) as api:
+        found = check_online(stack, api, as_deployer=not not_deployer)
+    verdict = "Checked in part" if any(finding.rule == "unchecked" for finding in found) else "Checked"
+    _report([*stack.blueprint.findings, *found], verdict, output_format, strict)
+
+
+def _report(findings: list[Finding], verdict: str, output_format: str, strict: bool) -> NoReturn:
     if output_format == "json":
-        output.print_json({}, blueprint.findings)
+        output.print_json({}, findings)
     elif output_format == "github":
-        for finding in blueprint.findings:
+        for finding in findings:
             click.echo(rendering.annotation(finding, output.repository_root()))
     else:
-        output.print_findings(blueprint.findings, stderr=False)
-        click.echo(f"{'Valid' if blueprint.ok else 'Not valid'}: {rendering.tally(blueprint.findings)}.")
-    output.finish(blueprint.findings, strict)
+        output.print_findings(findings, stderr=False)
+        click.echo(f"{verdict}: {rendering.tally(findings)}.")
+    output.finish(findings, strict)
 
 
 @click.command()
@@ -51,6 +75,10 @@ def expand(output_format: str, strict: bool, **source: Any) -> None:
 def plan(output_format: str, strict: bool, **source: Any) -> None:
     """List the cloud resources that a blueprint makes. Needs no credentials."""
     stack = options.checked(**source)
+    if source["stack"] and stack.blueprint.ok:
+        from infra.own_program import with_transforms
+
+        stack = with_transforms(stack, options.current_project(), source["stack"])
     findings = stack.blueprint.findings
     if output_format == "text":
         output.print_findings(findings, stderr=True)
@@ -83,4 +111,32 @@ def _print_resources(resources: list[dict[str, Any]]) -> None:
     click.echo(f"\n{len(resources)} resources, {sum(r['protect'] for r in resources)} of them protected.")
 
 
-COMMANDS = (validate, expand, plan)
+@click.command()
+@options.blueprint_options
+@options.format_option("text", "json")
+def cost(output_format: str, strict: bool, **source: Any) -> None:
+    """Say what a blueprint costs a month when idle, and an hour at full scale. Needs no credentials."""
+    blueprint = options.checked(**source).blueprint
+    estimated = estimate(blueprint) if blueprint.is_whole else None
+    if output_format == "json":
+        output.print_json(estimated.to_json() if estimated else {}, blueprint.findings)
+    else:
+        output.print_findings(blueprint.findings, stderr=True)
+        if estimated:
+            _print_cost(estimated)
+    output.finish(blueprint.findings, strict)
+
+
+def _print_cost(estimated: Cost) -> None:
+    rows = [(i.module, i.what, dollars(i.idle_monthly), dollars(i.full_hourly)) for i in estimated.items]
+    rows += [(each.module, each.what, "unpriced", "unpriced") for each in estimated.unpriced]
+    rows.append(("Total", "", dollars(estimated.idle_monthly), dollars(estimated.full_hourly)))
+    output.print_table(("Module", "What", "Idle, a month", "Full scale, an hour"), rows)
+    click.echo(f"\nIn US dollars at {basis()}, before tax, discounts and traffic.")
+    if names := dict.fromkeys(each.usage.price_name for each in estimated.unpriced):
+        click.echo(
+            f"The total leaves out what is unpriced. A blueprint's `prices` can give: {', '.join(names)}."
+        )
+
+
+COMMANDS = (validate, check, expand, plan, cost)

@@ -31,11 +31,9 @@ def format_option(*formats: str) -> Callable[[Command], Command]:
 
 
 def blueprint_options(command: Command) -> Command:
-    command = click.option("--strict", is_flag=True, help="Exit with 1 on warnings too.")(command)
-    command = click.option("-s", "--stack", help="Take blueprint and vars from a stack of this project.")(
-        command
-    )
-    return click.argument("blueprint", type=FILE, required=False)(var_options(command))
+    strict = click.option("--strict", is_flag=True, help="Exit with 1 on warnings too.")
+    stack = click.option("-s", "--stack", help="Take blueprint and vars from a stack of this project.")
+    return click.argument("blueprint", type=FILE, required=False)(var_options(stack(strict(command))))
 
 
 def overrides(assignments: Sequence[str], deployment_file: Path | None) -> list[Override]:
@@ -43,9 +41,7 @@ def overrides(assignments: Sequence[str], deployment_file: Path | None) -> list[
         pairs = variables.split_assignments(assignments)
     except ValueError as error:
         raise click.BadParameter(str(error), param_hint="--vars") from None
-    from_file: list[Override] = (
-        [partial(variables.from_deployment_file, deployment_file)] if deployment_file else []
-    )
+    from_file = [partial(variables.from_deployment_file, deployment_file)] if deployment_file else []
     return [*from_file, partial(variables.from_assignments, pairs)]
 
 

@@ -1,6 +1,7 @@
 """How commands print and exit."""
 
 import json
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
@@ -15,10 +16,10 @@ if TYPE_CHECKING:
     from rich.console import Console
 
 
-def console(*, stderr: bool = False) -> "Console":
+def console() -> "Console":
     from rich.console import Console
 
-    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    return Console(markup=False, emoji=False, highlight=False)
 
 
 def repository_root() -> Path:
@@ -28,10 +29,24 @@ def repository_root() -> Path:
 
 
 def print_findings(findings: Sequence[Finding], *, stderr: bool) -> None:
-    from rich.text import Text
-
+    """Without Rich, whose import would be a twentieth of `validate`."""
     pieces = [piece for finding in findings for piece in (*rendering.styled(finding, Path.cwd()), ("\n", ""))]
-    console(stderr=stderr).print(Text.assemble(*pieces), soft_wrap=True, end="")
+    click.echo("".join(_painted(*piece) for piece in pieces), nl=False, err=stderr, color=_wants_colour())
+
+
+def _painted(text: str, style: str) -> str:
+    words = set(style.split())
+    colour = next(iter(words - {"bold", "dim"}), None)
+    return (
+        click.style(text, colour, bold="bold" in words or None, dim="dim" in words or None) if style else text
+    )
+
+
+def _wants_colour() -> bool | None:
+    """As Rich decides for our tables. None leaves it to whether the output is a terminal."""
+    if os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb":
+        return False
+    return bool(os.environ.get("FORCE_COLOR")) or None
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

@@ -58,13 +58,15 @@ def modules(name: str | None, output_format: str) -> None:
         output.print_table(("Source", "What it is"), ((module.source, module.summary) for module in chosen))
     else:
         [module] = chosen
-        click.echo(f"{module.source}\n{module.summary}\n")
-        rows = ((s.name, s.type, s.default, s.description) for s in module.settings)
-        output.print_table(("Setting", "Type", "Default", "Note"), rows)
-        click.echo(f"\nOutputs: {', '.join(module.outputs) or 'none'}")
-        if module.refused:
-            click.echo()
-            output.print_table(("Refused", "Instead"), module.refused.items())
+        click.echo(f"{module.source}\n{module.summary}\nOutputs: {', '.join(module.outputs) or 'none'}\n")
+        for block in (module, *module.blocks):
+            if block is not module:
+                click.echo(f"\n{block.name}\n{block.summary}".rstrip() + "\n")
+            rows = ((s.name, s.type_with(s.block or ""), s.default, s.description) for s in block.settings)
+            output.print_table(("Setting", "Type", "Default", "What it does"), rows)
+            if block.refused:
+                click.echo()
+                output.print_table(("Refused", "Instead"), block.refused.items())
 
 
 COMMANDS = (explain, schema, modules)

@@ -14,16 +14,25 @@ from infra.cli import options, output
 if TYPE_CHECKING:
     from infra.review.comparison import StackReview
 
+_TERMINAL_LINES = 50
+
 
 @click.command()
 @click.argument("old", type=options.FILE, required=False)
 @click.argument("new", type=options.FILE, required=False)
 @click.option("--base", metavar="GIT_REF", help="Review every stack that differs from this branch or commit.")
 @click.option("--strict", is_flag=True, help="Exit with 1 on new warnings too.")
+@click.option("--full", is_flag=True, help="Show every detail, however long.")
 @options.var_options
 @options.format_option("text", "markdown", "json", "github")
 def review(
-    old: Path | None, new: Path | None, base: str | None, strict: bool, output_format: str, **variables: Any
+    old: Path | None,
+    new: Path | None,
+    base: str | None,
+    strict: bool,
+    full: bool,
+    output_format: str,
+    **variables: Any,
 ) -> None:
     """Say what changing blueprint OLD to NEW does to a deployment. Needs no credentials.
 
@@ -40,7 +49,7 @@ def review(
         reviews = [compare(str(after.blueprint.vars.get("deployment_name", new.stem)), before, after)]
     else:
         raise click.UsageError("Give two blueprints, or --base.")
-    _print(reviews, output_format)
+    _print(reviews, output_format, full)
     warned = any(finding.severity is WARNING for each in reviews for finding in each.findings)
     raise SystemExit(int(not all(each.passes for each in reviews) or (strict and warned)))
 
@@ -57,42 +66,54 @@ def _of_branch(base: str) -> "list[StackReview]":
         output.finish([fatal.finding])
 
 
-def _print(reviews: "Sequence[StackReview]", output_format: str) -> None:
+def _print(reviews: "Sequence[StackReview]", output_format: str, full: bool) -> None:
     from infra.review import formats, markdown
 
     if output_format == "json":
         findings = [finding for each in reviews for finding in each.findings]
         output.print_json(formats.to_json(reviews), findings)
     elif output_format == "markdown":
-        click.echo(markdown.markdown(reviews, output.repository_root()), nl=False)
+        click.echo(markdown.markdown(reviews, output.repository_root(), full), nl=False)
     elif output_format == "github":
         for line in formats.annotations(reviews, output.repository_root()):
             click.echo(line)
     else:
-        _print_text(reviews)
+        _print_text(reviews, full)
 
 
-def _print_text(reviews: "Sequence[StackReview]") -> None:
-    from infra.review.report import sections
+def _print_text(reviews: "Sequence[StackReview]", full: bool) -> None:
+    from infra.review.summary import COUNTS_NOTE, merged, verdicts
 
     terminal = output.console()
+    lines: list[tuple[str, str]] = []
 
-    def say(text: str, style: str = "") -> None:
-        terminal.print(rendering.printable(text), style=style, soft_wrap=True)
+    def say() -> None:
+        for text, style in lines:
+            terminal.print(rendering.printable(text), style=style, soft_wrap=True)
+        lines.clear()
 
-    for each in reviews:
-        say(f"{each.name}: {each.verdict}", "bold" if each.passes else "bold red")
-    if not reviews:
-        say("No stack is affected.")
-    parts = [(each, section) for each in reviews for section in sections(each, Path.cwd())]
-    for each, section in sorted(parts, key=lambda part: part[1].rank):
-        say(f"\n{f'{each.name}: ' if len(reviews) > 1 else ''}{section.title}", "bold underline")
+    for verdict in verdicts(reviews):
+        lines.append((f"{verdict.stacks}: {verdict.text}", "bold red" if verdict.is_grave else "bold"))
+        lines += [(f"  {cost}", "") for cost in verdict.costs]
+    room = max(_TERMINAL_LINES - 2, len(lines))
+    for section in merged(reviews, Path.cwd()):
+        code = section.code.splitlines()
+        fits = section.language == "diff" and len(lines) + len(code) + 2 <= room
+        if section.language == "mermaid" or (section.is_detail and not (full or fits)):
+            continue
+        lines += [("", ""), (section.title, "bold underline")]
         for item in section.items:
-            say("\n    ".join([f"  {item.text}", *item.details]))
-        for line in section.code.splitlines():
-            say(f"  {line}", {"+": "green", "-": "red"}.get(line[:1], ""))
+            lines += [(f"  {item.text}", ""), *((f"    {detail}", "") for detail in item.details)]
+        lines += [(f"  {line}", {"+": "green", "-": "red"}.get(line[:1], "")) for line in code]
         if section.rows:
+            say()
             output.print_table(section.headings, section.rows)
+    if not reviews:
+        lines.append(("No stack is affected.", ""))
+    elif not full and (len(lines) > room or any(each.changes for each in reviews)):
+        cut = f"{len(lines) - room} more lines" if len(lines) > room else "the details"
+        lines[room:] = [("", ""), (f"{COUNTS_NOTE} --full shows {cut}.", "dim")]
+    say()
 
 
 @click.command()

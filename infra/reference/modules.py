@@ -1,6 +1,7 @@
 """Modules and their settings, for `hpcstack modules` and for the docs."""
 
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from types import NoneType, UnionType
@@ -24,42 +25,74 @@ class Setting:
     type: str
     default: str
     description: str
+    block: str | None  # the nested block that its value, or each of its items, is
+
+    def type_with(self, block: str) -> str:
+        """The type, with this text in place of the block's list of keys."""
+        return re.sub(r"\{.*\}", block, self.type)
 
 
 @dataclass(frozen=True)
-class ModuleReference:
+class Block:
     name: str
-    source: str
     summary: str
     settings: list[Setting]
     refused: dict[str, str]
+
+
+@dataclass(frozen=True)
+class ModuleReference(Block):
+    source: str
     outputs: tuple[str, ...]
+    blocks: list[Block]  # at any depth
 
 
 def all_modules() -> dict[str, ModuleReference]:
-    pairs = zip(registry.PACKAGES, registry.all_modules(), strict=True)
-    return {module.name: _reference(path, module) for path, module in pairs}
+    return {
+        module.name: ModuleReference(
+            **vars(_block(module.settings, module)),
+            source=f"modules/{path}",
+            outputs=module.outputs.names(),
+            blocks=[_block(model) for model in dict.fromkeys(_blocks_in(module.settings))],
+        )
+        for path, module in zip(registry.PACKAGES, registry.all_modules(), strict=True)
+    }
 
 
-def _reference(path: str, module: Module[Any]) -> ModuleReference:
-    fields = module.settings.__pydantic_fields__
-    refused = {name: refusal.instead for name, refusal in sorted(module.settings.refused.items())}
-    return ModuleReference(
-        name=module.name,
-        source=f"modules/{path}",
-        summary=(module.settings.__doc__ or "").partition("\n")[0],
-        settings=[
-            Setting(
-                name,
-                _type(field.annotation),
-                "the id" if name == module.id_goes_to else _default(field),
-                field.description or "",
-            )
-            for name, field in sorted(fields.items())
-        ],
-        refused={name: instead for name, instead in refused.items() if name not in module.from_owner},
-        outputs=module.outputs.names(),
-    )
+def _block(model: type[Settings], module: Module[Any] | None = None) -> Block:
+    settings = [
+        Setting(
+            name,
+            _type(field.annotation),
+            "the id" if module and name == module.id_goes_to else _default(field),
+            _description(field),
+            block.__name__ if (block := _block_of(field.annotation)) else None,
+        )
+        for name, field in sorted(model.__pydantic_fields__.items())
+    ]
+    names = sorted(model.refused.keys() - (module.from_owner if module else ()))
+    refused = {name: model.refused[name].instead for name in names}
+    summary = (model.__doc__ or "").partition("\n")[0]
+    return Block(module.name if module else model.__name__, summary, settings, refused)
+
+
+def _blocks_in(model: type[Settings]) -> Iterator[type[Settings]]:
+    for _, field in sorted(model.__pydantic_fields__.items()):
+        if block := _block_of(field.annotation):
+            yield from (block, *_blocks_in(block))
+
+
+def _block_of(annotation: object) -> type[Settings] | None:
+    if isinstance(annotation, type) and issubclass(annotation, Settings):
+        return None if issubclass(annotation, ModuleSettings) else annotation
+    return next(filter(None, map(_block_of, get_args(annotation))), None)
+
+
+def _description(field: FieldInfo) -> str:
+    """Pydantic takes a description from an alias, but not from one that is inside `Alias | None`."""
+    options = get_args(field.annotation) if get_origin(field.annotation) is Union else ()
+    fields = (field, *map(FieldInfo.from_annotation, options))
+    return next((each.description for each in fields if each.description), "")
 
 
 def _default(field: FieldInfo) -> str:

@@ -38,19 +38,31 @@ def _modules() -> Iterator[str]:
     listed = modules.all_modules().values()
     yield "# Modules"
     yield (
-        "`hpcstack modules NAME` prints one of these. Settings mean what they mean in Cluster Toolkit, apart "
-        "from the notes here and in [Coming from Toolkit](toolkit.md). Required ones mostly arrive by `use` "
-        "and vars."
+        "`hpcstack modules NAME` prints one of these. Required settings mostly arrive by `use` and vars. "
+        "[Coming from Toolkit](toolkit.md) lists what differs from Cluster Toolkit."
     )
-    yield _table(("Module", "What it is"), ((f"[{m.name}](#{m.name.lower()})", m.summary) for m in listed))
+    yield _table(("Module", "What it is"), ((_link(module.name), module.summary) for module in listed))
     for module in listed:
-        yield f"## {module.name}"
-        yield f"`source: {module.source}`"
-        rows = ((f"`{s.name}`", s.type, s.default, s.description) for s in module.settings)
-        yield _table(("Setting", "Type", "Default", "Note"), rows)
-        for title, names in (("Outputs", module.outputs), ("Refused", module.refused)):
-            if names:
-                yield f"{title}: {', '.join(f'`{name}`' for name in names)}."
+        yield f"## {module.name}\n\n`source: {module.source}`"
+        yield from _settings(module, module.outputs)
+    yield "## Nested blocks"
+    for name, block in sorted({b.name: b for module in listed for b in module.blocks}.items()):
+        yield f"### {name}\n\n{block.summary}".strip()
+        yield from _settings(block)
+
+
+def _link(heading: str) -> str:
+    return f"[{heading}](#{heading.lower()})"
+
+
+def _settings(block: modules.Block, outputs: Sequence[str] = ()) -> Iterator[str]:
+    rows = (
+        (f"`{s.name}`", s.type_with(_link(s.block or "")), s.default, s.description) for s in block.settings
+    )
+    yield _table(("Setting", "Type", "Default", "What it does"), rows)
+    for title, names in (("Outputs", outputs), ("Refused", block.refused)):
+        if names:
+            yield f"{title}: {', '.join(f'`{name}`' for name in names)}."
 
 
 def pages() -> dict[str, str]:

@@ -31,10 +31,10 @@ def blueprint_schema() -> Schema:
 
     outline = definitions["ModuleOutline"]
     sources = [f"{folder}modules/{path}" for path in modules for folder in ("", "community/")]
-    outline["properties"]["source"] = {"type": "string", "examples": sources}
-    outline["properties"]["outputs"] = {"items": {"anyOf": [{"type": "string"}, {"$ref": "#/$defs/Export"}]}}
+    outline["properties"]["source"] |= {"type": "string", "examples": sources}
+    outline["properties"]["outputs"]["items"] = {"anyOf": [{"type": "string"}, {"$ref": "#/$defs/Export"}]}
     outline["allOf"] = [_settings_by_source(path, module) for path, module in modules.items()]
-    for name in ("use", "settings"):
+    for name in ("use", "settings", "outputs"):
         outline["properties"][name]["type"] = [outline["properties"][name]["type"], "null"]
     definitions["GroupOutline"]["properties"]["modules"]["items"] = {"$ref": "#/$defs/ModuleOutline"}
     root = definitions.pop("BlueprintOutline")
@@ -57,7 +57,7 @@ def _settings_by_source(path: str, module: Module[Any]) -> Schema:
 
 def _loosen(schema: Schema) -> None:
     """Any value may be null or an expression, and a number or flag may be quoted."""
-    # Pydantic leaves a bound that follows a validator under its own name.
+    # For a bound that follows a validator, Pydantic writes `ge` and `le`, which JSON Schema does not know.
     schema.update(
         {to: schema.pop(key) for key, to in (("ge", "minimum"), ("le", "maximum")) if key in schema}
     )
@@ -66,6 +66,8 @@ def _loosen(schema: Schema) -> None:
     for key in ("items", "additionalProperties"):
         if isinstance(schema.get(key), dict):
             schema[key] = _or_expression(schema[key])
+            # An alias's description is about a setting of its own name, not about an item of a list or map.
+            schema[key].pop("description", None)
     for option in schema.get("anyOf", ()):
         _loosen(option)
 
@@ -77,6 +79,10 @@ def _or_expression(schema: Schema) -> Schema:
     }
     schema.pop("title", None)
     options = schema.get("anyOf", [schema])
+    for option in options:
+        # In `Alias | None` the alias's description lands here, and editors only show the setting's.
+        if "description" in option:
+            notes.setdefault("description", option.pop("description"))
     quotable = any(option.get("type") in ("integer", "number", "boolean") for option in options)
     text = {"type": "string"} if quotable else {"type": "string", "pattern": r"\$\(|^$"}
     return {**notes, "anyOf": [*options, text, {"type": "null"}]} if schema else notes

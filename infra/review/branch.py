@@ -3,13 +3,17 @@
 import os
 import subprocess
 import tempfile
-from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from infra.blueprint.loader import load_file
 from infra.blueprint.report import Report
+from infra.own_program import with_transforms
+from infra.review.clashes import introduced_clashes
 from infra.review.comparison import StackReview, compare
+from infra.review.cores import on_every_core
+from infra.review.shared_files import changed_shared_files
 from infra.stack import NAMESPACE, PROJECT_FILE, CheckedStack, Project, check_stack
 
 
@@ -29,20 +33,49 @@ def review_branch(project: Project, base: str) -> list[StackReview]:
             top, "checkout-index", "--all", "--ignore-skip-worktree-bits", f"--prefix={old_top}/", index=index
         )
         old_project = Project(old_top / project.root.resolve().relative_to(top.resolve()))
-        return list(_reviews(old_project, project))
+        listed = [
+            _git(top, "ls-files", "-z", index=index),
+            _git(top, "ls-files", "-zco", "--exclude-standard"),
+        ]
+        paths = (Path(name) for text in listed for name in text.split("\0") if name)
+        shared = changed_shared_files(old_top, top, old_project.root.relative_to(old_top), paths)
+        return _Branch(old_project, project, shared).reviews()
 
 
-def _reviews(old_project: Project, project: Project) -> Iterator[StackReview]:
-    old_names = old_project.stacks() if (old_project.root / PROJECT_FILE).is_file() else []
-    names = project.stacks()
-    for name in sorted({*old_names, *names}):
-        old = check_stack(old_project, name) if name in old_names else None
-        new = check_stack(project, name) if name in names else None
-        if _contents(old, old_project) != _contents(new, project):
-            review = compare(name, old, new)
-            if review.status == "changed":
-                review = replace(review, other_config=_other_config(old_project, project, name))
-            yield review
+class _Branch:
+    def __init__(self, old_project: Project, project: Project, shared_files: list[str]) -> None:
+        self.old_project, self.project, self.shared_files = old_project, project, shared_files
+        self.old_names = old_project.stacks() if (old_project.root / PROJECT_FILE).is_file() else []
+        # Checked on demand, which is mostly on several cores.
+        self.old = cache(lambda name: check_stack(old_project, name) if name in self.old_names else None)
+        self.news = {name: check_stack(project, name) for name in project.stacks()}
+
+    def reviews(self) -> list[StackReview]:
+        if clashes := introduced_clashes({}, self.news):
+            olds = {name: old for name in self.old_names if (old := self.old(name))}
+            clashes = introduced_clashes(olds, self.news)
+        names = list(filter(self._is_affected, sorted({*self.old_names, *self.news})))
+        return [
+            replace(review, findings=[*review.findings, *clashes.get(review.name, [])])
+            for review in on_every_core(self._review, names)
+        ]
+
+    def _is_affected(self, name: str) -> bool:
+        new, root = self.news.get(name), self.project.root
+        if self.shared_files or new is None:
+            return True
+        own = (path.relative_to(root) for path in new.files if path.is_relative_to(root))
+        if any(_content(root / path) != _content(self.old_project.root / path) for path in own):
+            return True
+        return _contents(self.old(name), self.old_project) != _contents(new, self.project)
+
+    def _review(self, name: str) -> StackReview:
+        sides = ((self.old(name), self.old_project), (self.news.get(name), self.project))
+        review = compare(name, *(side and with_transforms(side, home, name) for side, home in sides))
+        if review.status != "changed":
+            return review
+        other_config = _other_config(self.old_project, self.project, name)
+        return replace(review, other_config=other_config, shared_files=self.shared_files)
 
 
 def _other_config(old_project: Project, project: Project, stack: str) -> list[str]:
@@ -58,10 +91,11 @@ def _other_config(old_project: Project, project: Project, stack: str) -> list[st
 def _contents(stack: CheckedStack | None, project: Project) -> dict[str, bytes | None] | None:
     if stack is None:
         return None
-    return {
-        str(path).removeprefix(str(project.root)): path.read_bytes() if path.is_file() else None
-        for path in stack.files
-    }
+    return {str(path).removeprefix(str(project.root)): _content(path) for path in stack.files}
+
+
+def _content(path: Path) -> bytes | None:
+    return path.read_bytes() if path.is_file() else None
 
 
 def _git(folder: Path, *args: str, index: Path | None = None) -> str:

@@ -1,37 +1,35 @@
 """What a deployment takes of a project's quotas, idle and at full scale."""
 
-from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from components.core.consequences import Counted
 from infra.blueprint.checked import CheckedBlueprint
-from infra.blueprint.parts import owners
+from infra.blueprint.cost import usages
 
 
 @dataclass(frozen=True)
 class Amount:
     idle: int = 0
     peak: int = 0
+    counted: Counted = field(default=Counted.VCPUS, compare=False)  # orders the rows
 
 
-# By what is counted, and where.
+# By what is counted, in words, and where.
 Capacity = dict[tuple[str, str], Amount]
-
-_ORDER = ("vCPUs", "VMs", "GPUs", "cores", "Addresses", "addresses", "GB", "GiB")
 
 
 def capacity(blueprint: CheckedBlueprint) -> Capacity:
-    idle: Counter[tuple[str, str]] = Counter()
-    peak: Counter[tuple[str, str]] = Counter()
-    for module in (blueprint.modules[module_id] for module_id in owners(blueprint.modules)):
-        for usage in module.kind.usage(module.settings) if module.kind.usage else ():
-            idle[usage.what, usage.where] += usage.idle
-            peak[usage.what, usage.where] += usage.peak
-    return {key: Amount(idle[key], peak[key]) for key in sorted(+peak, key=_rank)}
+    amounts: Capacity = {}
+    for _, usage in usages(blueprint.modules):
+        if usage.is_capacity:
+            key = usage.what, usage.where
+            so_far = amounts.get(key, Amount())
+            amounts[key] = Amount(so_far.idle + usage.idle, so_far.peak + usage.peak, usage.counted)
+    return _in_order(amounts)
 
 
-def _rank(key: tuple[str, str]) -> tuple[int, tuple[str, str]]:
-    unit = key[0].rpartition(" ")[2]
-    return _ORDER.index(unit) if unit in _ORDER else len(_ORDER), key
+def _in_order(amounts: Capacity) -> Capacity:
+    return dict(sorted(amounts.items(), key=lambda item: (list(Counted).index(item[1].counted), item[0])))
 
 
 HEADINGS = ("Quota", "Where", "Idle", "Full scale")
@@ -44,8 +42,8 @@ def rows(after: Capacity, before: Capacity | None = None) -> list[tuple[str, str
         return f"{new:,}" if before is None or old == new else f"{old:,} → {new:,}"
 
     table = []
-    for key in sorted({*after, *(before or {})}, key=_rank):
-        old, new = (before or {}).get(key, Amount()), after.get(key, Amount())
+    for key in _in_order(after | (before or {})):
+        old, new = (side.get(key, Amount()) for side in (before or {}, after))
         table.append((*key, figure(old.idle, new.idle), figure(old.peak, new.peak)))
     return table
 

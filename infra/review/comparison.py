@@ -5,34 +5,18 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
-from components.core.consequences import Action
+from components.core.consequences import JobLoss
 from components.core.findings import ERROR, listing
 from infra.blueprint import rendering
-from infra.blueprint.checked import CheckedModule
+from infra.blueprint.cost import Cost, estimate
 from infra.blueprint.report import Finding
 from infra.review.capacity import Capacity, capacity
+from infra.review.changes import Change, Modules, changes_of
 from infra.review.differences import SettingChange, likely_renames, setting_changes
-from infra.review.effects import deletes_nodes, describe
 from infra.review.graph import mermaid
 from infra.review.secrets import Secrets
-from infra.review.simulation import Step, steps_between
+from infra.review.simulation import simulate
 from infra.stack import CheckedStack
-
-
-@dataclass(frozen=True)
-class Change:
-    module: str
-    type: str
-    urn: str
-    action: Action
-    effect: str
-    notable: bool
-    refusal: str | None
-    data_loss: bool
-    # Of a loss: whether protection, Pulumi's or Google's, stops it, and whether the stack accepts it.
-    stopped: bool
-    allowed: bool
-    mounted_by: tuple[str, ...] = ()  # the modules that use a file system that is lost
 
 
 @dataclass(frozen=True)
@@ -60,6 +44,13 @@ class StackReview:
     notes: list[str] = field(default_factory=list)
     # Keys such as gcp:project that change: they reach the provider without passing through the blueprint.
     other_config: list[str] = field(default_factory=list)
+    # The program, the requirements and the like, if they change.
+    shared_files: list[str] = field(default_factory=list)
+    unprotected: list[str] = field(default_factory=list)  # the modules that this change adds to that list
+    cost_before: Cost = field(default_factory=Cost)
+    cost_after: Cost = field(default_factory=Cost)
+    engine_counts: Mapping[str, int] = field(default_factory=dict)  # by action, as Pulumi's summary has them
+    own_names: frozenset[str] = frozenset()  # what the names of its resources start with
 
     @property
     def changes(self) -> list[Change]:
@@ -70,12 +61,23 @@ class StackReview:
         return [change for change in self.changes if change.data_loss]
 
     @property
+    def job_losses(self) -> dict[JobLoss, str]:
+        """Each with its module."""
+        return {loss: change.module for change in self.changes for loss in change.job_losses}
+
+    @property
+    def is_grave(self) -> bool:
+        return bool(self.losses or self.job_losses or self.unprotected) or not self.passes
+
+    @property
     def fails(self) -> bool:
-        return any(change.refusal for change in self.changes)
+        return any(change.refusal for change in self.changes) or any(
+            f.severity is ERROR for f in self.findings
+        )
 
     @property
     def passes(self) -> bool:
-        return self.status != "invalid" and not self.fails and all(loss.allowed for loss in self.losses)
+        return not self.fails and all(loss.allowed for loss in self.losses)
 
     @property
     def verdict(self) -> str:
@@ -91,12 +93,16 @@ class StackReview:
         lost = listing(dict.fromkeys(loss.module for loss in self.losses), limit=5)
         anything = self.modules or self.notes or self.findings or self.status != "changed"
         nothing = "no cloud resource changes" if anything else "no changes"
+        queued = " AND QUEUED" * any(loss.queued for loss in self.job_losses)
+        is_unknown = self.other_config or self.shared_files
         parts = (
             f"DATA LOSS in {lost}" if lost else "",
+            f"RUNNING{queued} JOBS LOST" if self.job_losses else "",
+            f"PROTECTION LIFTED from {listing(self.unprotected, limit=5)}" if self.unprotected else "",
             "will fail" if self.fails else "",
             f"{self.status} stack" if self.status != "changed" else "",
-            actions or ("" if self.other_config else nothing),
-            "effect unknown until pulumi preview" if self.other_config else "",
+            actions or ("" if is_unknown else nothing),
+            "effect unknown until pulumi preview" if is_unknown else "",
             f"introduces {findings}" if findings else "",
         )
         return "; ".join(filter(None, parts))
@@ -108,19 +114,16 @@ def compare(name: str, old: CheckedStack | None, new: CheckedStack | None) -> St
     before, after = (side.blueprint.modules if side else {} for side in (old, new))
     new_ids = {previous: module.id for module in after.values() for previous in module.previous_ids}
     findings = [secrets.hide_in(finding) for finding in _introduced(old, new, new_ids)]
-    if new and not new.blueprint.ok:
+    if new and not new.blueprint.is_whole:
         return StackReview(name, "invalid", findings)
-    if old and not old.blueprint.ok:
+    if old and not old.blueprint.is_whole:
         return StackReview(name, "unknown", findings)
 
     before = {new_ids.get(module_id, module_id): module for module_id, module in before.items()}
-    steps, old_conf, new_conf = steps_between(old, new)
+    simulation = simulate(old, new)
+    old_conf, new_conf = simulation.old_slurm_conf, simulation.new_slurm_conf
     changes: dict[str, list[Change]] = {}
-    emptied = {step.resource.parent for step in steps if deletes_nodes(step)}
-    for step in sorted(steps, key=lambda step: step.resource.urn):
-        change = _change(step, before, after, new_ids, old, new, step.resource.parent in emptied)
-        refusal = change.refusal and secrets.hide(change.refusal)
-        change = replace(change, effect=secrets.hide(change.effect), refusal=refusal)
+    for change in changes_of(simulation, old, new, new_ids, secrets):
         changes.setdefault(change.module, []).append(change)
     modules = list(_modules(before, after, changes, new_ids, secrets))
     shown = [module for module in modules if module.status != "unchanged"]
@@ -137,7 +140,32 @@ def compare(name: str, old: CheckedStack | None, new: CheckedStack | None) -> St
         capacity_after=_capacity(new, secrets) if new else {},
         diagram=mermaid({**before, **after}, marks if old and new else {}),
         notes=list(_notes(old, new, new_ids)) if old and new else [],
+        unprotected=sorted(_newly_unprotected(old, new, new_ids)) if old and new else [],
+        cost_before=_cost(old, secrets) if old else Cost(),
+        cost_after=_cost(new, secrets) if new else Cost(),
+        engine_counts=simulation.engine_counts,
+        own_names=frozenset(_own_names({**before, **after})),
     )
+
+
+def _cost(stack: CheckedStack, secrets: Secrets) -> Cost:
+    cost = estimate(stack.blueprint)
+    return Cost(
+        [replace(item, what=secrets.hide(item.what)) for item in cost.items],
+        [replace(one, usage=replace(one.usage, sku=secrets.hide(one.usage.sku))) for one in cost.unpriced],
+    )
+
+
+def _own_names(modules: Modules) -> Iterator[str]:
+    for module in modules.values():
+        for name in ("deployment_name", "cluster_name"):
+            if isinstance(value := getattr(module.settings, name, None), str):
+                yield value
+
+
+def _newly_unprotected(old: CheckedStack, new: CheckedStack, new_ids: Mapping[str, str]) -> set[str]:
+    holders = {module.id for module in new.blueprint.modules.values() if module.kind.holds_data}
+    return (holders & new.unprotected) - {new_ids.get(module_id, module_id) for module_id in old.unprotected}
 
 
 def _capacity(stack: CheckedStack, secrets: Secrets) -> Capacity:
@@ -170,47 +198,6 @@ def _introduced(
         for finding in (new.blueprint.findings if new else ())
         if finding.severity is ERROR or (finding.rule, finding.module, finding.message) not in known
     ]
-
-
-Modules = Mapping[str, CheckedModule]
-
-
-def _change(
-    step: Step,
-    before: Modules,
-    after: Modules,
-    new_ids: Mapping[str, str],
-    old: CheckedStack | None,
-    new: CheckedStack | None,
-    nodes_go: bool,
-) -> Change:
-    old_id = str(step.old.module) if step.old else ""
-    module_id = str(step.new.module) if step.new else new_ids.get(old_id, old_id)
-    # A resource is described by the kind of module that made it, whatever now has that id.
-    was = before[new_ids.get(old_id, old_id)] if step.old else after[module_id]
-    now = after[module_id] if module_id in after and after[module_id].kind is was.kind else was
-    effect, notable = describe(step, was, now, nodes_go)
-    goes = step.action in ("replace", "delete") and step.old is not None
-    loses = bool(goes and step.old and step.old.protect and not step.old.retain_on_delete)
-    lifted_before = bool(old and old_id in old.unprotected)
-    lifted_now = bool(new and module_id in new.unprotected)
-    # A deletion goes by the state alone, and only an earlier `up` can have changed that.
-    lifted_in_time = lifted_before or (lifted_now and step.action == "replace" and not step.doomed)
-    return Change(
-        module=module_id,
-        type=step.resource.type,
-        urn=step.resource.urn,
-        action=step.action,
-        effect=effect,
-        notable=notable,
-        refusal=step.refusal,
-        data_loss=loses,
-        stopped=loses and not (lifted_in_time and step.refusal is None),
-        allowed=lifted_now or (lifted_before and module_id not in after),
-        mounted_by=tuple(name for name, m in before.items() if old_id in m.needs)
-        if loses and was.kind.role == "file-system"
-        else (),
-    )
 
 
 def _modules(

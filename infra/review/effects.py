@@ -1,37 +1,26 @@
 """A step of the engine, in an operator's words."""
 
-from pulumi.output import UNKNOWN as UNKNOWN_OUTPUT
+from typing import get_args
 
-from components.core.consequences import ResourceChange
+from components.cloud_model.table import NODE_CLEANUP
+from components.cloud_model.values import UNKNOWN, reveal
+from components.core.consequences import Kind, ResourceChange
 from components.core.settings import ModuleSettings
-from components.slurm.cleanup import CleanupProvider
 from infra.blueprint.checked import CheckedModule
-from infra.resource_names import cloud_name, short_type
-from infra.review.simulation import Step
-from infra.sandbox.cloud.values import UNKNOWN, reveal
+from infra.rehearsal.steps import Step
+from infra.resource_names import VERBS, cloud_name, short_type, spoken
 
-_NOUNS = {
-    "compute.Address": "address",
-    "compute.Disk": "disk",
-    "compute.Firewall": "firewall rule",
-    "compute.GlobalAddress": "private service range",
-    "compute.Instance": "VM",
-    "compute.InstanceTemplate": "node template",
-    "compute.Network": "network",
-    "compute.Router": "router",
-    "compute.RouterNat": "NAT gateway",
-    "compute.Subnetwork": "subnet",
-    "monitoring.Dashboard": "dashboard",
-    "serviceaccount.Account": "service account",
-    "servicenetworking.Connection": "peering with",
-    "storage.Bucket": "bucket",
-}
-_VERBS = {"create": "created", "update": "updated in place", "replace": "recreated", "delete": "deleted"}
+_KINDS: dict[str, Kind] = {kind: kind for kind in get_args(Kind)}
 _GRANTS = {"create": "granted", "update": "granted", "replace": "granted anew", "delete": "revoked"}
 # Steps that only follow from others.
 _BOOKKEEPING = {
+    "hpcstack.BuilderRemoval": "the removal of the builder {} is recorded",
+    "hpcstack.ClusterReadiness": "the wait for {} to be ready is recorded",
     "hpcstack.ImageBuild": "the wait for the build on {} is recorded",
     "hpcstack.NodeCleanup": "the clean-up of {} is recorded",
+    "hpcstack.Owner": "the mark of the cluster's nodes is recorded",
+    "hpcstack.Password": "the database's password is recorded",
+    "hpcstack.Takeover": "the takeover from Toolkit is recorded",
     "hpcstack.Readiness": "the wait for {} to be ready is recorded",
     "hpcstack.Startup": "the wait for the start-up script of {} is recorded",
     "storage.BucketObject": "the file {} changes",
@@ -39,30 +28,33 @@ _BOOKKEEPING = {
 
 
 def deletes_nodes(step: Step) -> bool:
-    """Asks the clean-up's own provider, whose code the sandbox's model never runs."""
-    if not (step.old and step.new and short_type(step.new.type) == "hpcstack.NodeCleanup"):
-        return False
-    olds = reveal(step.old.inputs)
-    news = {name: UNKNOWN_OUTPUT if v == UNKNOWN else v for name, v in reveal(step.new.inputs).items()}
-    return bool(olds["enabled"] and CleanupProvider().diff("", olds, news).replaces)
+    is_replaced = step.resource.type == NODE_CLEANUP and step.action == "replace"
+    return bool(is_replaced and step.old and reveal(step.old.inputs)["enabled"])
 
 
-def describe(step: Step, old: CheckedModule, new: CheckedModule, nodes_go: bool) -> tuple[str, bool]:
-    """The effect, and whether it is worth a reviewer's attention. `nodes_go`: its nodeset is emptied."""
-    kind = short_type(step.resource.type)
-    name = cloud_name(reveal(step.resource.inputs)).replace(UNKNOWN, "")
-    change: ResourceChange[ModuleSettings]
+def resource_change(step: Step, old: CheckedModule, new: CheckedModule) -> ResourceChange[ModuleSettings]:
+    going = step.old if step.old and step.action != "update" else step.resource
+    name = cloud_name(reveal(going.inputs)).replace(UNKNOWN, "")
     action = "delete" if deletes_nodes(step) else step.action
-    change = ResourceChange(kind, name, action, step.changed, old.settings, new.settings)
-    # A new template spares running jobs only if their nodes stay.
-    overtaken = nodes_go and kind == "compute.InstanceTemplate"
-    if own := new.kind.effect(change) if new.kind.effect and not overtaken else None:
+    kind = _KINDS.get(short_type(step.resource.type))
+    return ResourceChange(kind, name, action, step.changed, old.settings, new.settings, step.stops)
+
+
+def describe(step: Step, module: CheckedModule, change: ResourceChange[ModuleSettings]) -> tuple[str, bool]:
+    """The effect, and whether it is worth a reviewer's attention."""
+    kind, name = short_type(step.resource.type), cloud_name(reveal(step.resource.inputs)).replace(UNKNOWN, "")
+    if own := module.kind.effect(change) if module.kind.effect else None:
         return own, True
     if kind in _BOOKKEEPING:
         return _BOOKKEEPING[kind].format(name), False
     if kind.endswith("IAMMember"):
         return f"{name} is {_GRANTS[step.action]}", True
-    effect = f"{_NOUNS.get(kind, kind)} {name}".rstrip(" -") + f" is {_VERBS[step.action]}"
+    going = step.old if step.old and step.action == "replace" else step.resource
+    effect = f"{spoken(going.type, reveal(going.inputs))} is {VERBS[step.action]}"
+    if step.action == "replace" and step.resource.holds_data:
+        effect += " empty"
+    if step.action == "replace" and name and name != change.name and "namePrefix" not in going.inputs:
+        effect += f" as {name}"
     if kind == "compute.Subnetwork" and step.action == "replace":
-        return f"{effect}; every VM in it must go first, ending all jobs", True
-    return f"{effect} empty" if step.action == "replace" and step.resource.protect else effect, True
+        return f"{effect}; every VM in it must go first", True
+    return effect, True

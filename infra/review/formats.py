@@ -20,6 +20,11 @@ def to_json(reviews: Sequence[StackReview]) -> dict[str, object]:
                 "passes": review.passes,
                 "notes": review.notes,
                 "other_config": review.other_config,
+                "shared_files": review.shared_files,
+                "unprotected": review.unprotected,
+                "cost_before": review.cost_before.to_json(),
+                "cost_after": review.cost_after.to_json(),
+                "engine_counts": dict(review.engine_counts),
                 "modules": [
                     {
                         "id": module.id,
@@ -44,6 +49,9 @@ def to_json(reviews: Sequence[StackReview]) -> dict[str, object]:
                 "urn": change.urn,
                 "action": change.action,
                 "data_loss": change.data_loss,
+                "jobs_lost": bool(change.job_losses),
+                "queued_jobs_lost": any(loss.queued for loss in change.job_losses),
+                "job_losses": [loss.what for loss in change.job_losses],
                 "stopped_by_protection": change.stopped,
                 "effect": change.effect,
                 "refusal": change.refusal,
@@ -61,6 +69,13 @@ def annotations(reviews: Sequence[StackReview], base: Path) -> Iterator[str]:
             yield rendering.workflow_command(
                 "warning" if loss.allowed else "error", message, title=f"Data loss in {review.name}"
             )
+        for ended, module in review.job_losses.items():
+            yield rendering.workflow_command(
+                "warning", f"{module}: {ended.what}", title=f"Jobs end in {review.name}"
+            )
+        for module in review.unprotected:
+            message = f"The data of {module} can now be deleted."
+            yield rendering.workflow_command("warning", message, title=f"Protection lifted in {review.name}")
         for change in review.changes:
             if change.refusal:
                 message = f"{change.module}: {change.effect}. {change.refusal}"

@@ -1,18 +1,20 @@
 """A review as a pull request's comment."""
 
-import html
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from infra.blueprint import rendering
 from infra.review.comparison import StackReview
-from infra.review.report import Section, sections
+from infra.review.report import Item, Section
+from infra.review.summary import COUNTS_NOTE, Verdict, merged, verdicts
 
 # GitHub takes 65,536 characters; the rest is room for what a workflow adds.
 MAX_BYTES = 60_000
-_CUT = "*Some detail is left out to fit a comment. Run `hpcstack review` for all of it.*"
+_CUT = "*Some detail is left out to fit a comment. Run `hpcstack review --full` for all of it.*"
 _LONGEST_LINE = 500
+# With the blank line and the fold's own, a reader sees 20 at most.
+_UNFOLDED_LINES = 18
 
 
 def escape(text: str) -> str:
@@ -30,29 +32,47 @@ def _unlinked(text: str) -> str:
     return re.sub(r"(?i)(@|#(?=\d)|\bgh(?=-\d)|:(?=//|[-+\w]*[a-z][-+\w]*:)|www(?=\.))", "\\1\u200b", text)
 
 
-def markdown(reviews: Sequence[StackReview], base: Path) -> str:
+def markdown(reviews: Sequence[StackReview], base: Path, full: bool = False) -> str:
+    """A short list, and the rest in one fold. With `full`, nothing is folded, and there is a diagram."""
     if not reviews:
         return "No stack is affected.\n"
-    gravest_first = sorted(reviews, key=lambda review: (review.passes, not review.losses))
-    verdicts = list(map(_verdict, gravest_first))
-    head, whole = _fitting(verdicts, MAX_BYTES - 2 * len(_CUT))
-    room = MAX_BYTES - 2 * len(_CUT) - len(head.encode())
-
-    # Every stack's losses come before any stack's changes, and so on down.
-    parts = [(review, section) for review in gravest_first for section in sections(review, base)]
-    drawn = [head]
-    for review, section in sorted(parts, key=lambda part: part[1].rank):
-        title = f"{review.name}: {section.title}" if len(reviews) > 1 else section.title
-        text, complete = _section(title, section, room)
-        drawn += [text] if text else []
-        room -= len(text.encode()) + 2 if text else 0
+    room = MAX_BYTES - 3 * len(_CUT) - len(COUNTS_NOTE)
+    sections = [section for section in merged(reviews, base) if full or section.language != "mermaid"]
+    lines = [line for verdict in verdicts(reviews) for line in _verdict(verdict)]
+    if not full:
+        short = [line for section in sections if not section.is_detail for line in _briefly(section)]
+        spare = max(_UNFOLDED_LINES - len(lines), 1)
+        if len(short) <= spare:
+            sections = [section for section in sections if section.is_detail]
+        lines += short if len(short) <= spare else [*short[: spare - 1], "- More is in the details."]
+    head, whole = _fitting(lines, room)
+    room -= len(head.encode())
+    drawn = []
+    for section in sections:
+        opening = f"#### {escape(section.title)}\n\n"
+        body, complete = _fitting(_lines(section), room - len(opening.encode()))
+        drawn += [opening + body] if body else []
+        room -= len(drawn[-1].encode()) + 2 if body else 0
         whole &= complete
-    return "\n\n".join(drawn if whole else [*drawn, _CUT]) + "\n"
+    drawn += [] if whole else [_CUT]
+    if drawn and not full:
+        note = f" {COUNTS_NOTE}" * any(review.changes for review in reviews)
+        drawn = [f"<details><summary>Details.{note}</summary>", *drawn, "</details>"]
+    return "\n\n".join([head, *drawn]) + "\n"
 
 
-def _verdict(review: StackReview) -> str:
-    name, verdict = escape(review.name), escape(review.verdict)
-    return f"- **{name}**: {verdict}" if review.passes and not review.losses else f"- **{name}: {verdict}**"
+def _verdict(verdict: Verdict) -> Iterator[str]:
+    stacks, text = escape(verdict.stacks), escape(verdict.text)
+    yield f"- **{stacks}: {text}**" if verdict.is_grave else f"- **{stacks}**: {text}"
+    yield from (f"  - {escape(cost)}" for cost in verdict.costs)
+
+
+def _briefly(section: Section) -> Iterator[str]:
+    def joined(item: Item) -> str:
+        return " · ".join(escape(text) for text in (item.text, *item.details))
+
+    yield f"- **{escape(section.title)}**"
+    yield from (f"  - {joined(item)}" for item in section.items)
 
 
 def _fitting(lines: Sequence[str], room: int) -> tuple[str, bool]:
@@ -63,16 +83,6 @@ def _fitting(lines: Sequence[str], room: int) -> tuple[str, bool]:
             break
         kept.append(line)
     return "\n".join(kept), len(kept) == len(lines)
-
-
-def _section(title: str, section: Section, room: int) -> tuple[str, bool]:
-    opening, closing = f"#### {escape(title)}\n\n", ""
-    if section.folded:
-        # Inside HTML, a backslash escapes nothing.
-        summary = _unlinked(html.escape(" ".join(rendering.printable(title).split()), quote=False))
-        opening, closing = f"<details><summary>{summary}</summary>\n\n", "\n\n</details>"
-    body, complete = _fitting(_lines(section), room - len(f"{opening}{closing}".encode()))
-    return (f"{opening}{body}{closing}" if body else ""), complete
 
 
 def _lines(section: Section) -> list[str]:

@@ -6,10 +6,13 @@ from pathlib import Path
 
 from components.core.findings import listing
 from infra.blueprint import rendering
+from infra.blueprint.cost import dollars
 from infra.review import capacity
-from infra.review.comparison import Change, ModuleReview, StackReview
+from infra.review.changes import Change
+from infra.review.comparison import ModuleReview, StackReview
 
 _SHOWN_PER_MODULE = 8
+_COST_HEADINGS = ("Module", "What", "Idle, a month", "Full scale, an hour")
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,7 @@ class Section:
     rows: Sequence[Sequence[str]] = ()
     code: str = ""
     language: str = ""
-    folded: bool = False
+    is_detail: bool = False  # not part of the short report
     headings: Sequence[str] = capacity.HEADINGS
 
 
@@ -38,22 +41,44 @@ def sections(review: StackReview, base: Path) -> list[Section]:
     before = review.capacity_before if review.status != "new" else None
     shown = [module for module in review.modules if module.status != "unchanged"]
     notes = [*review.notes, *(f"{key} changes in the stack's config" for key in review.other_config)]
+    if review.shared_files:
+        notes.append(f"every stack runs what changes in {listing(review.shared_files, limit=5)}")
+    jobs = [Item(f"{module}: {loss.what}") for loss, module in review.job_losses.items()]
     every = [
         Section("Data that would be lost", items=[_loss(review, loss) for loss in review.losses]),
+        Section("Jobs that would end", items=jobs),
         Section("What would make pulumi up fail", items=list(_refusals(review))),
         Section("Findings", items=list(_findings(review, base))),
+        Section("Changes", items=[*map(Item, notes), *(_module(review, module) for module in shown)]),
+        Section("slurm.conf", code=review.slurm_conf_diff, language="diff", is_detail=True),
+        Section("Cost", rows=list(_cost_rows(review)), headings=_COST_HEADINGS, is_detail=True),
         Section(
-            "Changes",
-            items=[*map(Item, notes), *map(_module, shown)],
-            folded=len(shown) > _SHOWN_PER_MODULE,
+            "Capacity", rows=capacity.rows(review.capacity_after, before) if changed else (), is_detail=True
         ),
-        Section("slurm.conf", code=review.slurm_conf_diff, language="diff", folded=True),
         Section(
-            "Capacity", rows=capacity.rows(review.capacity_after, before) if changed else (), folded=True
+            "Pulumi's own counts",
+            items=[Item(_engine_counts(review))] * bool(review.engine_counts),
+            is_detail=True,
         ),
-        Section("Diagram", code=review.diagram if changed else "", language="mermaid", folded=True),
+        Section("Diagram", code=review.diagram if changed else "", language="mermaid", is_detail=True),
     ]
     return [replace(s, rank=rank) for rank, s in enumerate(every) if s.items or s.rows or s.code]
+
+
+def _engine_counts(review: StackReview) -> str:
+    return ", ".join(f"{count} to {action}" for action, count in sorted(review.engine_counts.items()))
+
+
+def _cost_rows(review: StackReview) -> Iterator[tuple[str, ...]]:
+    """The differences."""
+    amounts: dict[tuple[str, str], tuple[float, float]] = {}
+    for sign, cost in ((-1, review.cost_before), (1, review.cost_after)):
+        for item in cost.items:
+            idle, full = amounts.get((item.module, item.what), (0, 0))
+            amounts[item.module, item.what] = idle + sign * item.idle_monthly, full + sign * item.full_hourly
+    for key, differences in amounts.items():
+        if any(round(amount, 2) for amount in differences):
+            yield (*key, *(dollars(amount, "+") for amount in differences))
 
 
 def protection(review: StackReview, loss: Change) -> str:
@@ -61,8 +86,8 @@ def protection(review: StackReview, loss: Change) -> str:
     if review.status == "removed":
         return "Removing a stack's file deletes nothing: destroy the stack first, or it is left running."
     if loss.refusal:
-        advice = f"first deploy {loss.module} with deletion_protection off, and in hpcstack:unprotect"
-        return f"Protection will stop pulumi up. To accept the loss, {advice}."
+        lift = "" if loss.allowed else f" To accept the loss, also add {loss.module} to hpcstack:unprotect."
+        return f"pulumi up will refuse this. {loss.refusal}{lift}"
     if loss.stopped and loss.allowed:
         return "Protection will stop pulumi up: deploy hpcstack:unprotect first, in a change of its own."
     if loss.stopped and loss.action == "delete":
@@ -78,9 +103,10 @@ def protection(review: StackReview, loss: Change) -> str:
 def _loss(review: StackReview, loss: Change) -> Item:
     mounted = [f"Jobs and sessions lose these files on the VMs of {listing(loss.mounted_by)}."]
     renames = [_rename(module) for module in review.modules if module.renamed_from == loss.module]
+    offer = loss.backed_up_as and f" Back it up first: hpcstack backup {loss.backed_up_as} --stack STACK"
     return Item(
         f"{loss.module}: {loss.effect}",
-        [*(mounted if loss.mounted_by else ()), *renames, protection(review, loss)],
+        [*(mounted if loss.mounted_by else ()), *renames, protection(review, loss) + offer],
     )
 
 
@@ -103,12 +129,13 @@ def _refusals(review: StackReview) -> Iterator[Item]:
             yield Item(f"{module.id}: {refused[0].effect}", [str(refused[0].refusal)])
 
 
-def _module(module: ModuleReview) -> Item:
+def _module(review: StackReview, module: ModuleReview) -> Item:
     details = [f"{setting.name}: {setting.old} → {setting.new}" for setting in module.settings]
     if module.renamed_from:
         details.append(_rename(module))
     gravest_first = sorted(module.changes, key=lambda change: change.action not in ("delete", "replace"))
-    effects = list(dict.fromkeys(change.effect for change in gravest_first if change.notable))
+    said = {loss.what for loss in review.job_losses}
+    effects = list(dict.fromkeys(c.effect for c in gravest_first if c.notable and c.effect not in said))
     details += effects[:_SHOWN_PER_MODULE]
     if more := len(effects[_SHOWN_PER_MODULE:]):
         details.append(f"and {more} more")

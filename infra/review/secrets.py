@@ -3,8 +3,8 @@
 import json
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 
 from components.core.late import HIDDEN, Joined, fields_of
 from components.core.settings import ModuleSettings, Settings
@@ -25,7 +25,7 @@ _TELLING = 16
 
 class Secrets:
     def __init__(self, *stacks: CheckedStack | None) -> None:
-        values = {value for stack in stacks if stack for value in _named_like_secrets(_data(stack), "")}
+        values = {value for stack in stacks if stack for value in _in_stack(stack)}
         lines = {line.strip() for value in values for line in value.splitlines()}
         spellings = {text for line in lines for text in (line, repr(line)[1:-1], json.dumps(line)[1:-1])}
         self._longest_first = sorted(
@@ -48,14 +48,21 @@ class Secrets:
         return replace(finding, message=message, hint=hint, position=position)
 
 
-def _data(stack: CheckedStack) -> list[object]:
+def _in_stack(stack: CheckedStack) -> Iterator[str]:
     blueprint = stack.blueprint
-    data: list[object] = [dict(blueprint.vars), *(module.settings for module in blueprint.modules.values())]
+    data = [dict(blueprint.vars), *(module.settings for module in blueprint.modules.values())]
+    yield from _named_like_secrets(data, "")
     # A rejected value is in no model, yet its finding may quote it.
     for source in {finding.position.source for finding in blueprint.findings}:
-        with suppress(Fatal):
-            data.append(load_text("\n".join(source.lines), source.name, Report()).plain())
-    return data
+        yield from _in_file("\n".join(source.lines))
+
+
+@lru_cache(maxsize=8)  # Stacks share their blueprint.
+def _in_file(text: str) -> tuple[str, ...]:
+    try:
+        return tuple(_named_like_secrets(load_text(text, "", Report()).plain(), ""))
+    except Fatal:
+        return ()
 
 
 def _named_like_secrets(value: object, path: str) -> Iterator[str]:

@@ -6,9 +6,13 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 
-from infra.sandbox.cloud import lifecycle
-from infra.sandbox.cloud.inventory import Inventory, Record
+import yaml
+
+from components.cloud_model import lifecycle
+from components.cloud_model.inventory import Inventory, Record
 from infra.sandbox.files import locked, write_if_changed
+
+_VM = "gcp:compute/instance:Instance"
 
 
 @contextmanager
@@ -26,8 +30,21 @@ def rebuild(path: Path, exported_states: Iterable[str]) -> None:
     with opened(path) as inventory:
         inventory.records.clear()
         for state in exported_states:
-            for resource in (json.loads(state)["deployment"] or {}).get("resources") or []:
-                if "id" in resource and not resource.get("external"):
-                    lifecycle.remember(
-                        inventory, resource["urn"], resource["id"], resource.get("outputs", {})
-                    )
+            _remember(inventory, state)
+
+
+def add_adopted(path: Path, state: str, stack_file: Path) -> None:
+    """With Toolkit's VMs, which are in no state of Pulumi's, and hold their names until the takeover."""
+    adopted = yaml.safe_load(stack_file.read_bytes())["config"].get("hpcstack:adopted") or {}
+    with opened(path) as inventory:
+        _remember(inventory, state)
+        for vm in (
+            vm for settings in adopted.values() for vm in settings.get("takes_over", {}).get("vms", ())
+        ):
+            lifecycle.remember(inventory, f"urn:pulumi:toolkit::toolkit::{_VM}::{vm}", vm, {})
+
+
+def _remember(inventory: Inventory, state: str) -> None:
+    for resource in (json.loads(state)["deployment"] or {}).get("resources") or []:
+        if "id" in resource and not resource.get("external"):
+            lifecycle.remember(inventory, resource["urn"], resource["id"], resource.get("outputs", {}))

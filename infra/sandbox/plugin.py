@@ -10,14 +10,14 @@ from pathlib import Path
 from typing import Any
 
 import grpc  # type: ignore[import-untyped, unused-ignore]
-from google.protobuf import empty_pb2, json_format, struct_pb2  # type: ignore[import-untyped, unused-ignore]
-from pulumi.runtime.proto import plugin_pb2, provider_pb2_grpc
-from pulumi.runtime.proto import provider_pb2 as rpc
+from google.protobuf import empty_pb2, json_format  # type: ignore[import-untyped, unused-ignore]
 
+from components.cloud_model import changes, functions, lifecycle, naming
+from components.cloud_model.inventory import CloudError, Inventory
+from components.cloud_model.values import Properties, reveal, type_of
+from components.deploy.pulumi_internals import plugin_pb2, provider_pb2_grpc, to_struct
+from components.deploy.pulumi_internals import provider_pb2 as rpc
 from infra.sandbox import inventory_file
-from infra.sandbox.cloud import changes, functions, lifecycle, naming
-from infra.sandbox.cloud.inventory import CloudError, Inventory
-from infra.sandbox.cloud.values import Properties, reveal
 
 _MAX_MESSAGE_BYTES = 400 * 1024 * 1024  # the engine's own limit
 
@@ -26,12 +26,8 @@ def _read(struct: Any) -> Properties:
     return dict(json_format.MessageToDict(struct))
 
 
-def _struct(properties: Properties) -> Any:
-    return json_format.ParseDict(properties, struct_pb2.Struct())
-
-
 class StandIn(provider_pb2_grpc.ResourceProviderServicer):
-    """Translates between the engine's messages and the model in `cloud`."""
+    """Translates between the engine's messages and the model of the cloud."""
 
     def __init__(self, inventory: Path) -> None:
         self._inventory = inventory
@@ -67,16 +63,16 @@ class StandIn(provider_pb2_grpc.ResourceProviderServicer):
     def Invoke(self, request: Any, context: Any) -> Any:
         with self._cloud(context):
             result = functions.invoke(request.tok, _read(request.args), self._location)
-        fields: dict[str, Any] = {"return": _struct(result)}
+        fields: dict[str, Any] = {"return": to_struct(result)}
         return rpc.InvokeResponse(**fields)
 
     def Check(self, request: Any, context: Any) -> Any:
         inputs = naming.check(request.urn, _read(request.olds), _read(request.news), request.randomSeed)
-        return rpc.CheckResponse(inputs=_struct(inputs))
+        return rpc.CheckResponse(inputs=to_struct(inputs))
 
     def Diff(self, request: Any, context: Any) -> Any:
         diff = changes.diff(
-            naming.type_of(request.urn),
+            type_of(request.urn),
             _read(request.old_inputs),
             _read(request.news),
             _read(request.olds),
@@ -100,10 +96,10 @@ class StandIn(provider_pb2_grpc.ResourceProviderServicer):
     def Create(self, request: Any, context: Any) -> Any:
         inputs = _read(request.properties)
         if request.preview:
-            return rpc.CreateResponse(properties=_struct(lifecycle.preview_create(request.urn, inputs)))
+            return rpc.CreateResponse(properties=to_struct(lifecycle.preview_create(request.urn, inputs)))
         with self._cloud(context) as inventory:
             resource_id, outputs = lifecycle.create(inventory, request.urn, inputs, self._location)
-        return rpc.CreateResponse(id=resource_id, properties=_struct(outputs))
+        return rpc.CreateResponse(id=resource_id, properties=to_struct(outputs))
 
     def Update(self, request: Any, context: Any) -> Any:
         olds, old_inputs, news = _read(request.olds), _read(request.old_inputs), _read(request.news)
@@ -112,7 +108,7 @@ class StandIn(provider_pb2_grpc.ResourceProviderServicer):
         else:
             with self._cloud(context) as inventory:
                 outputs = lifecycle.update(inventory, request.urn, request.id, old_inputs, news, olds)
-        return rpc.UpdateResponse(properties=_struct(outputs))
+        return rpc.UpdateResponse(properties=to_struct(outputs))
 
     def Read(self, request: Any, context: Any) -> Any:
         if not request.inputs.fields:

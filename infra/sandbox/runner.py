@@ -2,10 +2,10 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from infra.sandbox.arguments import Call, parse
 from infra.sandbox.environment import child_environment
 from infra.sandbox.errors import SandboxError
 from infra.sandbox.files import locked
+from infra.sandbox.supervision import Outcome, supervise
 from infra.sandbox.workspace import Workspace
 
 NOTICE = "Sandbox: nothing is created in the cloud."
@@ -20,9 +21,24 @@ _CONFIG_EDITS = ("set", "set-all", "rm", "rm-all", "cp", "refresh")
 _STATE_EDITS = (("state",), ("stack", "import"), ("stack", "rm"), ("stack", "rename"))
 
 
+class _Stopped(Exception):
+    """Its argument is the number of the signal that stopped Pulumi."""
+
+
 def run(args: Sequence[str], cwd: Path | None = None) -> int:
-    """Run `pulumi ARGS` against the sandbox of the project at or above `cwd`, and return its exit status."""
-    cwd = (cwd or Path.cwd()).resolve()
+    """Run `pulumi ARGS` against the sandbox of the project at or above `cwd`, and return its exit status.
+
+    After a signal, the status is 128 plus its number.
+    """
+    try:
+        return _run(args, (cwd or Path.cwd()).resolve())
+    except _Stopped as stopped:
+        return 128 + int(stopped.args[0])
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+
+
+def _run(args: Sequence[str], cwd: Path) -> int:
     call = parse(args, cwd)
     workspace = Workspace.find(cwd)
     try:
@@ -34,10 +50,12 @@ def run(args: Sequence[str], cwd: Path | None = None) -> int:
     except OSError as error:
         raise SandboxError(f"Cannot set up the sandbox: {error}") from error
     print(NOTICE, file=sys.stderr, flush=True)
-    status = pulumi.attach(call.args)
-    if status == 0 and call.needs_stack:
+    done = pulumi.call(call.args)
+    if done.status == 0 and call.needs_stack:
         _finish(call, workspace, pulumi)
-    return status
+    if done.stopped_by:
+        raise _Stopped(done.stopped_by)
+    return done.status
 
 
 class _Pulumi:
@@ -48,32 +66,28 @@ class _Pulumi:
             self._executable = pulumi_executable()
         except ToolchainError as error:
             raise SandboxError(str(error)) from error
-        self._cwd = workspace.shadow
+        self._workspace = workspace
         self._env = child_environment(workspace, os.environ)
 
+    def call(self, args: Sequence[str], **streams: int) -> Outcome:
+        command, workspace = [str(self._executable), *args], self._workspace
+        return supervise(command, workspace.backend, cwd=workspace.shadow, env=self._env, **streams)
+
     def ask(self, *args: str) -> str:
-        done = subprocess.run(
-            [self._executable, "--non-interactive", *args],
-            cwd=self._cwd,
-            env=self._env,
+        done = self.call(
+            ["--non-interactive", *args],
             stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
         )
-        if done.returncode:
+        if done.stopped_by:
+            raise _Stopped(done.stopped_by)
+        if done.status:
             raise SandboxError(done.stderr.strip().removeprefix("error: "))
         return done.stdout
 
     def stacks(self) -> list[dict[str, Any]]:
         return list(json.loads(self.ask("stack", "ls", "--json")))
-
-    def attach(self, args: Sequence[str]) -> int:
-        process = subprocess.Popen([self._executable, *args], cwd=self._cwd, env=self._env)
-        while True:
-            # Ctrl-C reaches Pulumi too, which needs time to save its state.
-            with suppress(KeyboardInterrupt):
-                status = process.wait()
-                return status if status >= 0 else 128 - status
 
 
 def _prepare_stack(call: Call, workspace: Workspace, pulumi: _Pulumi) -> None:
@@ -100,8 +114,20 @@ def _prepare_stack(call: Call, workspace: Workspace, pulumi: _Pulumi) -> None:
         workspace.copy_config(name)
         if not (is_new or name in existing):
             pulumi.ask("stack", "init", "--no-select", f"--stack={name}")
+            _hold_adopted(workspace, pulumi, name)
     if not call.stack and stack != selected:
         pulumi.ask("stack", "select", f"--stack={stack}")
+
+
+def _hold_adopted(workspace: Workspace, pulumi: _Pulumi, stack: str) -> None:
+    """A new stack of `hpcstack adopt` starts with Toolkit's resources: in its state, and in the cloud."""
+    from infra.scaffold import adopted_state
+
+    if (file := workspace.stack_folder / adopted_state(stack)).is_file():
+        from infra.sandbox.inventory_file import add_adopted
+
+        pulumi.ask("stack", "import", f"--stack={stack}", f"--file={file}")
+        add_adopted(workspace.inventory, file.read_text(encoding="utf-8"), workspace.stack_files()[stack])
 
 
 def _short_name(stack: str) -> str:

@@ -2,7 +2,6 @@
 
 import shlex
 import sys
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,10 +14,15 @@ _KEPT_PROJECT_KEYS = ("name", "description", "config", "options")
 _STAND_INS = ("gcp", "pulumi-python")
 
 
-@dataclass(frozen=True)
 class Workspace:
-    root: Path
-    settings: dict[str, Any]
+    def __init__(self, root: Path, settings: dict[str, Any]) -> None:
+        self.root = root
+        self.settings = settings  # the user's Pulumi.yaml
+        self.stack_folder = root / str(settings.get("stackConfigDir", ""))
+        self.folder = root / ".hpcstack" / "sandbox"
+        self.shadow = self.folder / "project"
+        self.backend = self.folder / "state"
+        self.inventory = self.folder / "inventory.json"
 
     @classmethod
     def find(cls, cwd: Path) -> Self:
@@ -29,26 +33,6 @@ class Workspace:
                     _check_project(file, settings)
                     return cls(folder, settings)
         raise SandboxError(f"No Pulumi.yaml in {cwd} or above it. `hpcstack init` writes a project.")
-
-    @property
-    def folder(self) -> Path:
-        return self.root / ".hpcstack" / "sandbox"
-
-    @property
-    def shadow(self) -> Path:
-        return self.folder / "project"
-
-    @property
-    def backend(self) -> Path:
-        return self.folder / "state"
-
-    @property
-    def inventory(self) -> Path:
-        return self.folder / "inventory.json"
-
-    @property
-    def stack_folder(self) -> Path:
-        return self.root / str(self.settings.get("stackConfigDir", ""))
 
     def stack_files(self) -> dict[str, Path]:
         """The user's own stack files, by stack name."""

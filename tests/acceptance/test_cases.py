@@ -2,11 +2,9 @@ import json
 
 import pytest
 
-from tests.support.blueprints import check, cluster
+from tests.support.blueprints import check, cluster, plan, rules, write
 from tests.support.engine import Stack
-from tests.support.shared import assert_verdict, case_blueprint, cases, needs_shared
-
-pytestmark = needs_shared
+from tests.support.shared import SHARED, assert_verdict, case_blueprint, cases, needs
 
 
 @pytest.mark.parametrize("case", [*cases("preconditions.yaml"), *cases("preflight.yaml")])
@@ -14,6 +12,30 @@ def test_case_gets_its_verdict(case):
     assert_verdict(case, check(case_blueprint(case)).findings)
 
 
+@pytest.mark.parametrize("case", cases("field-reports.yaml"))
+def test_a_field_report_gets_its_verdict(case, tmp_path):
+    path = write(case_blueprint(case), tmp_path, "case.yaml")
+    assert_verdict(case, check(path).findings)
+    if "plan_has" in case:
+        assert case["plan_has"] in json.dumps(plan(path))
+
+
+@needs(SHARED / "cases" / "faults")
+@pytest.mark.parametrize(
+    ("name", "rule"),
+    [
+        ("image-metadata-553k", "metadata-too-large"),
+        ("metadata-late-300k", "metadata-too-large"),
+        ("metadata-signature-key", "invalid-setting"),
+        ("silenced-clash-crash", "name-clash"),
+        ("tags-65", "too-many-tags"),
+    ],
+)
+def test_a_fault_is_an_error(name, rule):
+    assert rules(SHARED / "cases" / "faults" / f"{name}.yaml") == [rule]
+
+
+@needs(SHARED / "cases" / "base.yaml")
 def test_the_base_is_clean():
     assert_verdict({"expect": "clean"}, check(case_blueprint({"modules": {}})).findings)
 

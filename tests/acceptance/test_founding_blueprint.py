@@ -6,9 +6,9 @@ from collections import Counter
 import pytest
 
 from tests.support.blueprints import bucket_file, check, inputs, plan
-from tests.support.shared import FOUNDING, needs_shared, reference
+from tests.support.shared import FOUNDING, needs, reference
 
-pytestmark = needs_shared
+pytestmark = needs(FOUNDING)
 
 
 @pytest.fixture(scope="module")
@@ -67,6 +67,7 @@ def test_wiring_is_toolkits():
     ],
 )
 def test_resources_match_terraform(ours, terraform, pulumi, key, skip):
+    assert theirs(terraform)
     for expected in theirs(terraform):
         matches = [found for found in inputs(ours, pulumi) if found[camel(key)] == expected[key]]
         assert len(matches) == sum(other[key] == expected[key] for other in theirs(terraform))

@@ -30,9 +30,10 @@ def wheel(tmp_path_factory):
 
 
 def test_the_wheel_holds_every_file_of_the_packages(wheel):
-    tracked = call("git", "ls-files", "components", "infra", cwd=ROOT).split()
+    tracked = call("git", "ls-files", "components", "infra", ":!infra/.venv", cwd=ROOT).split()
     held = zipfile.ZipFile(wheel).namelist()
     assert {"components/py.typed", "infra/py.typed", *tracked} <= set(held)
+    assert not any(".venv" in name for name in held)
     assert any(name.endswith("licenses/LICENSE") for name in held)
 
 

@@ -61,6 +61,7 @@ def test_growing_a_gpu_cluster_only_adds_vms(tmp_path):
     stack.up()
     stack.rewrite(gpu_cluster(total_count=3, gpu_accelerator=True))
     assert {urn.rpartition("::")[2]: op for urn, op in stack.preview().items()} == {
+        "gpu/m": "update",  # its metadata has the count
         "gpu/s1": "create",
         "gpu/s2": "create",
     }

@@ -15,9 +15,6 @@ from tests.support.shared import reference
 
 # The examples whose modules we have and that still get an error, with its rule.
 NOT_DEPLOYABLE = {
-    # They name a var, disk_size_gb, that nothing sets.
-    "examples/machine-learning/a3-megagpu-8g/a3mega-slurm-blueprint": {"unknown-reference"},
-    "examples/machine-learning/a3-megagpu-8g/a3mega-slurm-gcsfuse-lssd-blueprint": {"unknown-reference"},
     # A comma is missing in a list.
     "examples/machine-learning/a4x-highgpu-4g/a4x-vm": {"invalid-expression"},
     # They stage a file that their build.sh writes first.
@@ -28,21 +25,27 @@ NOT_DEPLOYABLE = {
 }
 
 
-def shared_arguments(path):
+SHARED = toolkit.blueprint_cases()
+EVERY = [*SHARED, *toolkit_examples.example_cases()]
+
+
+def is_shared(path):
+    return path.is_relative_to(toolkit.BLUEPRINTS)
+
+
+def arguments(path):
+    if not is_shared(path):
+        return toolkit_examples.arguments(path)
     return ["--vars", ",".join(f"{key}={value}" for key, value in toolkit.variables(path).items())]
 
 
-SHARED = {toolkit.name(path): (path, shared_arguments(path)) for path in toolkit.blueprints()}
-EXAMPLES = {
-    toolkit_examples.name(path): (path, toolkit_examples.arguments(path))
-    for path in filter(toolkit_examples.has_our_modules, toolkit_examples.examples())
-}
-DEPLOYABLE = {name: call for name, call in (SHARED | EXAMPLES).items() if name not in NOT_DEPLOYABLE}
+def own_errors(path):
+    return set() if is_shared(path) else NOT_DEPLOYABLE.get(toolkit_examples.name(path), set())
 
 
-def run(command, path, arguments):
+def run(command, path):
     done = CliRunner().invoke(
-        main, [command, str(path), *arguments, "--format", "json"], catch_exceptions=False
+        main, [command, str(path), *arguments(path), "--format", "json"], catch_exceptions=False
     )
     return json.loads(done.stdout)
 
@@ -51,10 +54,10 @@ def errors(result):
     return [finding for finding in result["findings"] if finding["severity"] == "error"]
 
 
-@pytest.mark.parametrize("name", SHARED)
-def test_wiring_is_toolkits(name):
-    wired = {module["id"]: module["wired"] for module in run("expand", *SHARED[name])["modules"]}
-    expected = reference("use-wiring.json")[f"{name}.yaml"]
+@pytest.mark.parametrize("path", SHARED)
+def test_wiring_is_toolkits(path):
+    wired = {module["id"]: module["wired"] for module in run("expand", path)["modules"]}
+    expected = reference("use-wiring.json")[f"{toolkit.name(path)}.yaml"]
     for module, settings in wired.items():
         # Ours on Filestore; and a setting that Toolkit's older releases lack.
         for extra in {"private_vpc_connection_peering", "subnetwork_stack_type"} - expected.get(
@@ -64,23 +67,26 @@ def test_wiring_is_toolkits(name):
     assert {module: settings for module, settings in wired.items() if settings} == expected
 
 
-@pytest.mark.parametrize("name", SHARED | EXAMPLES)
-def test_has_no_error_but_its_own(name):
-    found = {finding["rule"] for finding in errors(run("validate", *(SHARED | EXAMPLES)[name]))}
-    assert found == NOT_DEPLOYABLE.get(name, set())
+@pytest.mark.parametrize("path", EVERY)
+def test_has_no_error_but_its_own(path):
+    assert {finding["rule"] for finding in errors(run("validate", path))} == own_errors(path)
 
 
-@pytest.mark.skipif(not EXAMPLES, reason="TOOLKIT is not set")
+@toolkit_examples.needs_checkout
 def test_the_provider_accepts_the_examples():
-    plans = [run("plan", *call) for name, call in EXAMPLES.items() if name in DEPLOYABLE]
+    ours = [path for path in toolkit_examples.examples() if not toolkit_examples.missing_modules(path)]
+    plans = [run("plan", path) for path in ours if not own_errors(path)]
+    assert plans
     assert judge([resource for plan in plans for resource in plan["resources"]]) == []
 
 
-def unlock_shares(stack):
-    """Turns off Google's deletion protection where a blueprint has it on, as its user would have to."""
+def unlock(stack):
+    """Takes out what would stop a destroy, as the blueprint's user would have to."""
     blueprint = stack.root / yaml.safe_load(stack.file.read_text())["config"]["hpcstack:blueprint"]
     text, locks = re.subn(
-        r"(?m)^ +deletion_protection:\n +enabled: true\n +reason: .*\n", "", blueprint.read_text()
+        r'(?m)^ +(deletion_protection:\n +enabled: true\n +reason: .*|deletion_policy: "ABANDON")\n',
+        "",
+        blueprint.read_text(),
     )
     if locks:
         assert blueprint.resolve().is_relative_to(stack.root), "this is the original, not a copy"
@@ -90,14 +96,15 @@ def unlock_shares(stack):
 
 @pytest.mark.engine
 @pytest.mark.slow
-@pytest.mark.parametrize("name", DEPLOYABLE)
-def test_goes_up_and_down(name, tmp_path):
-    path, arguments = DEPLOYABLE[name]
-    stack = Stack.of(path, tmp_path, *arguments)
-    stack.configure(unprotect=[module["id"] for module in run("expand", path, arguments)["modules"]])
+@pytest.mark.parametrize("path", EVERY)
+def test_goes_up_and_down(path, tmp_path):
+    if broken := own_errors(path):
+        pytest.skip(f"the example has an error of its own: {', '.join(broken)}")
+    stack = Stack.of(path, tmp_path, *arguments(path))
+    stack.configure(unprotect=[module["id"] for module in run("expand", path)["modules"]])
     stack.up()
     stack.pulumi("preview", "--expect-no-changes")
-    if unlock_shares(stack):
+    if unlock(stack):
         stack.up()
     stack.pulumi("destroy", "--yes", "--skip-preview")
     assert stack.state() == []

@@ -51,8 +51,10 @@ class Table:
 def measure(folder, tofu):
     table, founding = Table(), folder / "founding.yaml"
 
-    base, cost = side_by_side([Command((sys.executable, "-c", PYDANTIC)), hpcstack("validate", founding)], 15)
+    floor = Command((sys.executable, "-c", PYDANTIC))
+    base, cost, priced = side_by_side([floor, hpcstack("validate", founding), hpcstack("cost", founding)], 15)
     table.row("`validate`", cost, "PyYAML and one Pydantic model", base, ratio=2.5, megabytes=60)
+    table.row("`cost`", priced, "`validate`", cost, ratio=1.5)
 
     touch = Command((sys.executable, "-c", PULUMI))
     review = hpcstack("review", founding, folder / "changed.yaml")
@@ -60,6 +62,16 @@ def measure(folder, tofu):
     table.row("`plan`", plan, "touching `compute.Network`", base, ratio=1.5, megabytes=200)
     table.row("`plan`", plan, "`tofu plan`", terraform)
     table.row("`review` of one line", reviewed, "touching `compute.Network`", base, ratio=2)
+
+    base, cost = side_by_side(
+        [hpcstack("review", "--base", "main", cwd=folder / f"branch-{n}") for n in (1, 20)], 3
+    )
+    table.row("`review --base`, 20 stacks", cost, "one stack", base, ratio=3)
+    wide = folder / "wide.yaml"
+    base, cost = side_by_side(
+        [hpcstack("plan", wide), hpcstack("review", wide, folder / "wide-changed.yaml")], 3
+    )
+    table.row("`review`, 70 partitions, 300 nodesets", cost, "its `plan`", base, ratio=2)
 
     base, cost = side_by_side(
         [hpcstack("sandbox", "preview", cwd=folder / name) for name in ("bare", "ours")], 5
@@ -75,6 +87,9 @@ def measure(folder, tofu):
             table.row(
                 f"`{command}`, {words}", cost, "a tenth", base, ratio=10, memory_ratio=10, seconds=seconds
             )
+
+    base, cost = side_by_side([touch, hpcstack("plan", folder / "gpu-10.yaml")], 3)
+    table.row("`plan`, 1,000 GPU VMs", cost, "touching `compute.Network`", base, ratio=4, megabytes=400)
 
     refusals = side_by_side([hpcstack("validate", path, status=1) for path in folder.glob("over-*.yaml")], 3)
     worst = type(cost)(max(c.seconds for c in refusals), max(c.megabytes for c in refusals))

@@ -1,6 +1,7 @@
 """Writes the benchmark's inputs to a folder, prints how to run `tofu plan`, and waits for EOF."""
 
 import json
+import subprocess
 import sys
 from pathlib import Path
 
@@ -18,13 +19,25 @@ for number in range({count}):
 """
 
 
-def slurm(nodesets):
+def slurm(nodesets, partitions, nodes=500):
     modules = {"net": b.module(b.VPC, default_primary_subnetwork_size=5)}
-    for number in range(nodesets):
-        modules[f"n{number}"] = b.module(b.NODESET, ["net"], node_count_dynamic_max=500)
-        modules[f"p{number}"] = b.module(b.PARTITION, [f"n{number}"], partition_name=f"p{number}")
-    modules["ctl"] = b.module(b.CONTROLLER, ["net", *(f"p{number}" for number in range(nodesets))])
+    modules |= {
+        f"n{number}": b.module(b.NODESET, ["net"], node_count_dynamic_max=nodes) for number in range(nodesets)
+    }
+    for number in range(partitions):
+        members = [f"n{member}" for member in range(number, nodesets, partitions)]
+        modules[f"p{number}"] = b.module(b.PARTITION, members, partition_name=f"p{number}")
+    modules["ctl"] = b.module(b.CONTROLLER, ["net", *(f"p{number}" for number in range(partitions))])
     return b.blueprint(modules)
+
+
+def branch(folder, stacks, blueprint, changed_text):
+    """A project whose working tree changes the blueprint of all its stacks."""
+    hpcstack("init", folder, "--blueprint", blueprint, "--stack", ",".join(f"s{n}" for n in range(stacks)))
+    git = ["git", "-C", folder, "-c", "user.name=Benchmark", "-c", "user.email=benchmark@example.com"]
+    for command in (["init", "-qb", "main"], ["add", "--all"], ["commit", "--no-gpg-sign", "-qm", "Stacks"]):
+        subprocess.run([*git, *command], check=True)
+    b.write(changed_text, folder / "stacks", blueprint.name)
 
 
 def gpu(vms):
@@ -51,9 +64,14 @@ def main(folder):
     source = FOUNDING if FOUNDING.exists() else ROOT / "stacks" / "enterprise.yaml"
     text = source.read_text().replace("  project_id: ", "  project_id: demo-project ", 1)
     founding = b.write(text, folder, "founding.yaml")
-    b.write(text.replace("c2-standard-60", "c2-standard-30", 1), folder, "changed.yaml")
+    changed = b.write(text.replace("c2-standard-60", "c2-standard-30", 1), folder, "changed.yaml")
+    for stacks in (1, 20):
+        branch(folder / f"branch-{stacks}", stacks, founding, changed.read_text())
+    wide = slurm(300, 70, 10)
+    b.write(wide, folder, "wide.yaml")
+    b.write(b.changed(wide, {"n0": b.setting(machine_type="c2-standard-30")}), folder, "wide-changed.yaml")
     for size in (1, 10):
-        b.write(slurm(20 * size), folder, f"slurm-{size}.yaml")
+        b.write(slurm(20 * size, 20 * size), folder, f"slurm-{size}.yaml")
         b.write(gpu(100 * size), folder, f"gpu-{size}.yaml")
     for number, document in enumerate(over_limits()):
         b.write(document, folder, f"over-{number}.yaml")

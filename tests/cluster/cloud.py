@@ -1,5 +1,6 @@
 """A project of its own: a network with no route out, the fakes at Google's addresses, and the VMs."""
 
+import base64
 import json
 import os
 from urllib.parse import urlsplit
@@ -7,9 +8,16 @@ from urllib.parse import urlsplit
 from components.deploy.readiness import STATUS
 from tests.cluster import host, metadata, web
 from tests.cluster.deployment import Deployment
+from tests.cluster.dns import Dns
+from tests.cluster.fake.store import Refusal
+from tests.cluster.firewall import Firewall
 from tests.cluster.fleet import Fleet
+from tests.cluster.iam import DEPLOYER
 from tests.cluster.project import Project
 from tests.cluster.shares import Shares
+from tests.support.strict_apis import StrictApis
+
+_SMALL_APIS = {"logging.googleapis.com": "logging.v2", "secretmanager.googleapis.com": "secretmanager.v1"}
 
 
 class Cloud:
@@ -17,26 +25,31 @@ class Cloud:
 
     def __init__(self, folder):
         self.folder, self.faults, self.downloads = folder, [], {}
+        self._small = StrictApis(self._answer_small)
+        self._small.violations = self.faults
         host.unshare(host.NEW_NETWORK)
         addresses = "".join(f"address add {a}/32 dev lo\n" for a in (host.METADATA_ADDRESS, host.API_ADDRESS))
         host.run("ip", "-batch", "-", input=f"link set lo up\n{addresses}")
         host.run("sh", "-c", "echo 1 >/proc/sys/net/ipv4/ip_forward")
-        self.fleet = Fleet(folder / "vms", host.hosts_file(), self.faults)
-        self.shares = Shares(folder / "shares", lambda address: self.fleet.at(address)[1])
-        self.project = Project(folder, self.fleet, self.shares)
-        self.api, self.storage = self.project.api, self.project.storage
+        self.dns, self.firewall = Dns(folder), Firewall()
+        self.fleet = Fleet(folder / "vms", host.hosts_file(), self.faults, self._announce)
+        self.shares = Shares(folder / "shares", lambda address: self.fleet.at(address)[1], self.faults)
+        self.project = Project(folder, self.fleet, self.shares, self.firewall)
+        self.api, self.storage, self.secrets = self.project.api, self.project.storage, self.project.secrets
         self._tls = web.tls_for(host.API_HOSTS, folder)
         self._servers = [
             web.Server((host.METADATA_ADDRESS, 80), self._metadata, self.faults),
             web.Server((host.METADATA_ADDRESS, 2049), self.shares.answer, self.faults),
             web.Server((host.API_ADDRESS, 443), self._https, self.faults, self._tls),
         ]
-        os.environ["GOOGLE_OAUTH_ACCESS_TOKEN"] = metadata.token_of("deployer")
+        os.environ["GOOGLE_OAUTH_ACCESS_TOKEN"] = metadata.token_of(DEPLOYER)
         Cloud.current = self
 
     def close(self):
         Cloud.current = None
+        self.shares.close()
         self.fleet.close()
+        self.dns.close()
         for server in self._servers:
             server.close()
         for disk in self.project.disks.values():
@@ -94,14 +107,40 @@ class Cloud:
         del self.faults[:], self.api.violations[:]
         return faults
 
+    def refusals(self):
+        """What the firewall dropped and IAM denied, which is often why something never happened."""
+        return "\n".join([*self.firewall.dropped(), *dict.fromkeys(self.project.iam.denied)])
+
+    def _announce(self, guests):
+        self.dns.publish(guests)
+        self.firewall.apply(guests)
+
     def _metadata(self, request):
         guest, _ = self.fleet.at(request.client)
         return metadata.answer(guest, request) if guest else (403, "No such VM")
+
+    def _answer_small(self, method, path, _query, _body):
+        """No Ops Agent runs here, so Cloud Logging has nothing."""
+        if method == "logging.entries.list":
+            return {}
+        if (name := path.removesuffix(":access")) not in self.secrets:
+            raise Refusal(404, "notFound", f"Secret [{name}] not found or has no versions.")
+        return {"name": name, "payload": {"data": base64.b64encode(self.secrets[name]).decode()}}
 
     def _https(self, request):
         name = request.headers["Host"]
         if name == "storage.googleapis.com":
             return self.storage.answer(request)
+        if name in _SMALL_APIS:
+            readers = self.project.secret_readers.get(
+                request.path.removeprefix("/v1/").partition("/versions")[0]
+            )
+            if readers is not None and f"serviceAccount:{metadata.account_of(request.token)}" not in readers:
+                return 403, "Permission 'secretmanager.versions.access' denied"
+            target = f"/{_SMALL_APIS[name]}{request.target}"
+            allowed = metadata.CLOUD_PLATFORM in metadata.scopes_of(request.token)
+            status, headers, data = self._small.handle(request.method, target, request.headers, request.body)
+            return (status, data, headers) if allowed else (403, "Insufficient scopes")
         if name not in host.API_HOSTS:
             file = self.downloads.get(f"https://{name}{request.path}")
             return (200, file.read_bytes()) if file else (404, "Not found")

@@ -12,6 +12,19 @@ def pytest_configure():
         raise pytest.UsageError("Run the cluster tests with `python -m tests.cluster`, which isolates them.")
 
 
+def pytest_collection_modifyitems(items):
+    """The longest files start first, or the run would end with one worker and idle cores."""
+    longest = (
+        "test_real_nfs.py",
+        "test_job_losses.py",
+        "test_operating.py",
+        "test_spark.py",
+        "test_faults.py",
+        "test_upgrade.py",
+    )
+    items.sort(key=lambda item: item.path.name not in longest)
+
+
 @pytest.fixture(scope="module")
 def cloud(tmp_path_factory):
     """The tests of a file share one, because booting a cluster is slow."""
@@ -39,4 +52,5 @@ def pytest_runtest_makereport():
     report = yield
     if report.failed and Cloud.current:
         report.sections.append(("The VMs' logs", Cloud.current.logs(lines=25)))
+        report.sections.append(("What the firewall and IAM refused", Cloud.current.refusals()))
     return report

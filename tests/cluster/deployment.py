@@ -3,6 +3,7 @@
 from unittest import mock
 
 from components.deploy import readiness
+from components.gpu_cluster.wait import ClusterReadinessProvider
 from components.slurm.cleanup import CleanupProvider
 from tests.cluster import state
 from tests.cluster.waiting import PATIENCE
@@ -21,18 +22,21 @@ class Deployment:
         if blueprint:
             self.stack.rewrite(blueprint)
         self.stack.up()
-        self._follow_state(wait)
+        self.follow_state(wait)
 
-    def wait(self):
-        """The deployer's own readiness waits, on the inputs in the state. Raises NotReady."""
+    def wait(self, only=None, **changes):
+        """The deployer's own readiness waits, or that for one VM, on the inputs in the state."""
         with mock.patch.object(readiness, "POLL_SECONDS", 0.5):
             for inputs in self.values("Readiness"):
-                readiness.ReadinessProvider().create(inputs)
+                if only in (None, inputs["instance"]):
+                    readiness.ReadinessProvider().create(inputs | changes)
+            for inputs in self.values("ClusterReadiness"):
+                ClusterReadinessProvider().create(inputs | changes)
 
     def destroy(self):
         self.stack.pulumi("state", "unprotect", "--all", "--yes")
         self.stack.pulumi("destroy", "--yes", "--skip-preview")
-        self._follow_state(wait=False)
+        self.follow_state(wait=False)
 
     def values(self, kind):
         return [resource.values for resource in self.resources.values() if resource.kind == kind]
@@ -40,17 +44,28 @@ class Deployment:
     def vm(self, group):
         """The first VM whose hpcstack-group starts with `group`, such as controller, login/ or gpu/master."""
         instances = self.values("compute/instance")
-        return self.cloud.vm(
-            next(i["name"] for i in instances if i["metadata"]["hpcstack-group"].startswith(group))
-        )
+        self.cloud.fleet.settle()
+        # By id, because a VM of another deployment can have its name.
+        return self.cloud.fleet.machines[
+            next(
+                i["instanceId"]
+                for i in instances
+                if i["metadata"].get("hpcstack-group", "").startswith(group)
+            )
+        ]
 
-    def _follow_state(self, wait):
+    def follow_state(self, wait):
         self.exported = self.stack.pulumi("stack", "export", "--show-secrets").stdout
         old, self.resources = self.resources, state.resources(self.exported)
+        for urn, resource in old.items():
+            # The engine deletes a VM before its successor, which may have its address under another name.
+            if resource.kind == "compute/instance" and self.resources.get(urn, resource).id != resource.id:
+                self.cloud.api.remove(resource.values["selfLink"])
         for urn, resource in self.resources.items():
             if old.get(urn) != resource:
                 self.cloud.project.put(resource)
         self.cloud.fleet.settle()
+        assert self.cloud.faults == []
         if wait:
             self.wait()
         kept = {(resource.kind, resource.id) for resource in self.resources.values()}

@@ -23,15 +23,25 @@ class Guest:
     machine_type: str = "n2-standard-2"
     gpus: int = 0
     disks: dict = field(default_factory=dict)
+    image: str = ""
+    # None is outside every VPC, where no firewall rule applies.
+    network: str | None = None
+    tags: tuple = ()
+    scopes: tuple = ()
     # The guest attributes, by NAMESPACE/KEY.
     attributes: dict = field(default_factory=dict)
+
+    @property
+    def domain(self):
+        return f"{self.zone}.c.{self.project}.internal"
 
 
 class Fleet:
     """Changes are made in order, by one thread, so that an API call need not wait for a boot."""
 
-    def __init__(self, folder, hosts, faults):
-        self.folder, self.hosts, self.faults = folder, hosts, faults
+    def __init__(self, folder, hosts, faults, announce):
+        """`announce(guests)` is told who runs, before a VM starts and after one has stopped."""
+        self.folder, self.hosts, self.faults, self._announce = folder, hosts, faults, announce
         self.guests, self.machines = {}, {}
         self._work = queue.Queue()
         threading.Thread(target=self._serve, daemon=True).start()
@@ -52,16 +62,19 @@ class Fleet:
             self.guests[guest.id] = guest
             if guest.id not in self.machines:
                 folder = self.folder / f"{guest.name}.{guest.id}"
-                self.machines[guest.id] = Vm(
-                    guest.name, guest.address, folder, self.hosts, guest.gpus, guest.disks
-                )
+                self.machines[guest.id] = Vm(guest, folder, self.hosts)
             if not self.machines[guest.id].running:
+                self._announce([guest, *(other for other, _ in self.running())])
                 self.machines[guest.id].start()
 
         self._work.put(work)
 
     def power_off(self, guest_id):
         self._work.put(lambda: guest_id in self.machines and self.machines[guest_id].stop())
+        self.announce()
+
+    def announce(self):
+        self._work.put(lambda: self._announce([guest for guest, _ in self.running()]))
 
     def running(self):
         """(guest, VM) pairs."""

@@ -3,20 +3,26 @@
 import ctypes
 import os
 import subprocess
-import time
-from contextlib import suppress
+import tempfile
 from pathlib import Path
 
-from tests.cluster.install import CACHE, PYTHON, ROOT
+from tests.cluster.install import CACHE, NEWER, PYTHON, USUAL
 
 NEW_MOUNTS, NEW_NETWORK = 0x20000, 0x40000000
-# A tmpfs that only this run sees, so every run can use the same path.
+# A file system that only this run sees, so every run can use the same path.
 SCRATCH = CACHE / "scratch"
-IMAGE, CA, CA_KEY = SCRATCH / "image", SCRATCH / "ca.pem", SCRATCH / "ca.key"
+CA, CA_KEY = SCRATCH / "ca.pem", SCRATCH / "ca.key"
 CGROUP_VARIABLE = "HPCSTACK_TEST_CGROUP"
 
 METADATA_ADDRESS, API_ADDRESS = "169.254.169.254", "199.36.153.8"
-API_HOSTS = ("compute.googleapis.com", "www.googleapis.com", "storage.googleapis.com", "tpu.googleapis.com")
+API_HOSTS = (
+    "compute.googleapis.com",
+    "www.googleapis.com",
+    "storage.googleapis.com",
+    "tpu.googleapis.com",
+    "logging.googleapis.com",
+    "secretmanager.googleapis.com",
+)
 
 
 def run(*command, **options):
@@ -32,7 +38,7 @@ def unshare(flags):
 
 
 def hosts_file(*more_hosts):
-    """No VM is listed, and there is no DNS: the cluster must work without resolving its nodes."""
+    """No VM is listed: those are in dns.py."""
     return (
         f"127.0.0.1 localhost\n{METADATA_ADDRESS} metadata.google.internal\n"
         f"{API_ADDRESS} {' '.join([*API_HOSTS, *more_hosts])}\n"
@@ -44,34 +50,34 @@ def certificate(key, pem, subject, *options):
     run("openssl", "req", "-x509", *new_key, "-out", pem, "-subj", f"/CN={subject}", "-days", 2, *options)
 
 
-def prepare(name):
-    """Returns the cgroup that holds the VMs' own. It is the one thing that would outlast the namespaces."""
+def layer_of(root):
+    """What turns a Debian system into the likeness of a Slurm image."""
+    return SCRATCH / f"image-{root.suite}"
+
+
+def _mount_scratch():
+    """On disk, so that the kernel can take its memory back. The nameless file goes when the run does."""
+    SCRATCH.mkdir(exist_ok=True)
+    with tempfile.NamedTemporaryFile(dir=CACHE) as disk:
+        disk.truncate(12 << 30)
+        run("mke2fs", "-q", "-t", "ext4", "-O", "^has_journal", disk.name)
+        run("mount", "-o", "loop,nobarrier,discard,noinit_itable", disk.name, SCRATCH)
+
+
+def prepare(confines_jobs):
     run("mount", "--make-rprivate", "/")
     run("ip", "link", "set", "lo", "up")
-    SCRATCH.mkdir(exist_ok=True)
-    run("mount", "-t", "tmpfs", "-o", "mode=755,size=90%", "scratch", SCRATCH)
+    _mount_scratch()
     (SCRATCH / "hosts").write_text(hosts_file())
     run("mount", "--bind", SCRATCH / "hosts", "/etc/hosts")
     certificate(CA_KEY, CA, "hpcstack tests", "-addext", "keyUsage=critical,keyCertSign")
-    run("sh", Path(__file__).with_name("image") / "build.sh", ROOT, PYTHON, CA, IMAGE)
-    cgroups = SCRATCH / "cgroups"
-    cgroups.mkdir()
-    # From a cgroup namespace, mounting shows only our own subtree and changes none of the machine's options.
-    run("unshare", "--cgroup", "mount", "-t", "cgroup2", "none", cgroups)
-    (cgroups / name).mkdir()
-    return cgroups / name
+    here = Path(__file__).with_name("image")
+    slurm = here / ("slurm" if confines_jobs else "slurm-unconfined")
+    for root in (USUAL, NEWER):
+        run("sh", here / "build.sh", root.path, PYTHON, CA, layer_of(root), slurm)
 
 
 def environment(cgroup):
     unwanted = ("GOOGLE_", "CLOUDSDK_", "SSL_CERT_")
     kept = {k: v for k, v in os.environ.items() if not k.startswith(unwanted) and "proxy" not in k.lower()}
-    return kept | {CGROUP_VARIABLE: str(cgroup), "SSL_CERT_FILE": str(CA)}
-
-
-def remove_cgroup(cgroup):
-    deadline = time.monotonic() + 30
-    while cgroup.exists() and time.monotonic() < deadline:
-        for folder, _, _ in os.walk(cgroup, topdown=False):
-            with suppress(OSError):  # busy until the kernel has ended its processes
-                os.rmdir(folder)
-        time.sleep(0.05)
+    return kept | {CGROUP_VARIABLE: cgroup, "SSL_CERT_FILE": str(CA)}

@@ -7,12 +7,19 @@ _FLAVOR = {"Metadata-Flavor": "Google"}
 _TOKEN = "token-of-"
 
 
-def token_of(account):
-    return _TOKEN + account
+CLOUD_PLATFORM = "https://www.googleapis.com/auth/cloud-platform"
+
+
+def token_of(account, scopes=(CLOUD_PLATFORM,)):
+    return "~".join([_TOKEN + account, *scopes])
 
 
 def account_of(token):
-    return token.removeprefix(_TOKEN) if token.startswith(_TOKEN) else None
+    return token.removeprefix(_TOKEN).partition("~")[0] if token.startswith(_TOKEN) else None
+
+
+def scopes_of(token):
+    return set(token.split("~")[1:])
 
 
 def answer(guest, request):
@@ -35,7 +42,7 @@ def _values(guest):
         "project/project-id": guest.project,
         "instance/id": guest.id,
         "instance/name": guest.name,
-        "instance/hostname": f"{guest.name}.{guest.zone}.c.{guest.project}.internal",
+        "instance/hostname": f"{guest.name}.{guest.domain}",
         "instance/zone": f"projects/1/zones/{guest.zone}",
         "instance/machine-type": f"projects/1/machineTypes/{guest.machine_type}",
         "instance/network-interfaces/0/ip": guest.address,
@@ -43,7 +50,11 @@ def _values(guest):
         **{f"instance/guest-attributes/{key}": value for key, value in guest.attributes.items()},
     }
     if guest.account:
-        token = {"access_token": token_of(guest.account), "expires_in": 3599, "token_type": "Bearer"}
+        token = {
+            "access_token": token_of(guest.account, guest.scopes),
+            "expires_in": 3599,
+            "token_type": "Bearer",
+        }
         values["instance/service-accounts/default/email"] = guest.account
         values["instance/service-accounts/default/token"] = json.dumps(token)
     return values

@@ -5,22 +5,27 @@ import ipaddress
 import itertools
 
 from components.core.catalogue.shapes import shape
-from tests.cluster import state
+from tests.cluster import host, state
 from tests.cluster.fake import FakeGoogle
-from tests.cluster.fake.store import last, path_of
+from tests.cluster.fake.store import LINK, last, path_of
 from tests.cluster.fleet import Guest
+from tests.cluster.iam import Iam
 from tests.cluster.metadata import account_of
 from tests.cluster.storage import Storage
 from tests.cluster.vm import Disk
 
 
 class Project:
-    def __init__(self, folder, fleet, shares):
-        self.folder, self.fleet, self.shares = folder, fleet, shares
+    def __init__(self, folder, fleet, shares, firewall):
+        self.folder, self.fleet, self.shares, self.firewall = folder, fleet, shares, firewall
         self.api = FakeGoogle(on_start=self._start, on_stop=lambda made: fleet.power_off(made["id"]))
-        self.api.accepts = account_of
+        self.iam = Iam()
+        self.api.accepts, self.api.denial = account_of, self.iam.denial
         self.api.guest_attributes = lambda made: dict(self._guests[made["id"]].attributes)
+        self.api.on_snapshot = self._copy_disk
         self.storage, self.disks = Storage(), {}
+        # Secret Manager's versions by name, and the members who may read each secret that a stack made.
+        self.secrets, self.secret_readers = {}, {}
         # Every instance and TPU that has started.
         self.history = []
         self._guests = {}
@@ -36,17 +41,34 @@ class Project:
             self.storage.objects[values["bucket"], values["name"]] = values["content"].encode()
         elif kind == "storage/bucketIAMMember":
             self.storage.readers.add((values["bucket"], values["member"]))
+        elif kind == "secretmanager/secretVersion":
+            self.secrets[values["name"]] = values["secretData"].encode()
+            self.secret_readers.setdefault(values["secret"], set())
+        elif kind == "secretmanager/secretIamMember":
+            self.secret_readers.setdefault(values["secretId"], set()).add(values["member"])
         elif kind == "compute/subnetwork":
-            self.api.put(values["selfLink"], {"ipCidrRange": values["ipCidrRange"]})
+            self.api.put(values["selfLink"], {key: values[key] for key in ("ipCidrRange", "network")})
+        elif kind == "compute/firewall":
+            self.firewall.rules[values["name"]] = values
+            self.fleet.announce()
+        elif kind == "projects/iAMMember":
+            self.iam.grants.add((values["project"], values["member"], values["role"]))
         elif kind == "compute/instanceTemplate":
             self.api.put(values["selfLink"], {"properties": state.properties(values)})
         elif kind == "compute/disk" and values["selfLink"] not in self.disks:
-            self.disks[values["selfLink"]] = Disk(self.folder / values["diskId"])
+            snapshot = values.get("snapshot") and self.folder / self.api.get(values["snapshot"])["id"]
+            self.disks[values["selfLink"]] = Disk(self.folder / values["diskId"], snapshot)
+            self.api.put(values["selfLink"], {})
         elif kind == "compute/instance":
             self._put_instance(values)
 
+    def _copy_disk(self, snapshot):
+        """Without what the VM has not yet written out, as with Google's."""
+        disk = self.disks[LINK + path_of(snapshot["sourceDisk"])]
+        host.run("cp", "--sparse=always", disk.file, self.folder / snapshot["id"])
+
     def _put_instance(self, values):
-        old = self.api.instances.get(values["name"])
+        old = self.api.resources.get(path_of(values["selfLink"]))
         if old and old["id"] != values["instanceId"]:
             self.api.remove(old["selfLink"])
         body = state.properties(values) | {"id": values["instanceId"], "status": values["currentStatus"]}
@@ -60,10 +82,16 @@ class Project:
             del self.storage.objects[values["bucket"], values["name"]]
         elif kind == "storage/bucketIAMMember":
             self.storage.readers.remove((values["bucket"], values["member"]))
+        elif kind == "compute/firewall":
+            del self.firewall.rules[values["name"]]
+            self.fleet.announce()
+        elif kind == "projects/iAMMember":
+            self.iam.grants.remove((values["project"], values["member"], values["role"]))
         elif kind == "compute/disk":
             self.disks.pop(values["selfLink"]).release()
         elif kind in ("compute/subnetwork", "compute/instanceTemplate", "compute/instance"):
-            machines = self.api.instances | self.api.tpus
+            with self.api.lock:
+                machines = self.api.matching(".*/(instances|nodes)/[^/]+")
             users = [name for name, made in machines.items() if _subnet(made) == path_of(values["selfLink"])]
             assert not users, f"Google would not delete {values['name']}, which {users} use"
             self.api.remove(values["selfLink"])
@@ -95,7 +123,11 @@ class Project:
             account=next((account["email"] for account in made["serviceAccounts"]), None),
             machine_type=last(made["machineType"]),
             gpus=built_in.count if built_in else attached,
-            disks={disk["deviceName"]: self.disks[disk["source"]] for disk in made["disks"]},
+            disks={disk["deviceName"]: self.disks[disk["source"]] for disk in made["disks"][1:]},
+            image=made["disks"][0]["initializeParams"]["sourceImage"],
+            network=self._network(made),
+            tags=made["tags"]["items"],
+            scopes=next((account["scopes"] for account in made["serviceAccounts"]), ()),
         )
 
     def _tpu(self, made):
@@ -103,7 +135,21 @@ class Project:
         account = made.get("serviceAccount", {}).get("email") or state.default_account(project)
         # As on a real TPU, the VM's name is not the node's.
         name = f"t1v-n-{made['id'][-8:]}-w-0"
-        return Guest(made["id"], name, project, zone, self._free_address(made), made["metadata"], account)
+        return Guest(
+            made["id"],
+            name,
+            project,
+            zone,
+            self._free_address(made),
+            made["metadata"],
+            account,
+            network=self._network(made),
+            tags=made.get("tags", ()),
+            scopes=made.get("serviceAccount", {}).get("scope", ()),
+        )
+
+    def _network(self, made):
+        return last(self.api.get(_subnet(made))["network"])
 
     def _free_address(self, made):
         subnet = ipaddress.ip_network(self.api.get(_subnet(made))["ipCidrRange"])

@@ -3,8 +3,20 @@
 import shlex
 
 from tests.cluster.waiting import until
-from tests.support.blueprints import CONTROLLER, LOGIN, NODESET, PARTITION, VPC, blueprint, changed, module
+from tests.support.blueprints import (
+    ACCOUNT,
+    CONTROLLER,
+    LOGIN,
+    NODESET,
+    PARTITION,
+    VPC,
+    blueprint,
+    changed,
+    module,
+)
 
+# All that the controller of VM nodes needs.
+ROLES = ["compute.instanceAdmin.v1", "iam.serviceAccountUser"]
 # A job that runs until the test lets it go.
 HELD = "until [ -e /home/alice/release-$SLURM_JOB_ID ]; do sleep 0.5; done"
 
@@ -19,14 +31,15 @@ def partition(name, *nodesets, **settings):
 
 
 def small(partitions=("main",), variables=None, **changes):
-    """The cluster "lab", whose controller serves /home. Modules: net, nodes, main, login, ctl."""
+    """The cluster "lab", whose controller serves /home. Modules: net, robot, nodes, main, login, ctl."""
     modules = {
         "net": module(VPC),
+        "robot": module(ACCOUNT, name="robot", project_roles=ROLES),
         "nodes": nodeset(),
         "main": partition("main", "nodes", is_default=True),
         **{name: change for name, change in changes.items() if change and "source" in change},
         "login": module(LOGIN, ["net"]),
-        "ctl": module(CONTROLLER, ["net", "login", *partitions]),
+        "ctl": module(CONTROLLER, ["net", "robot", "login", *partitions]),
     }
     return changed(blueprint(modules, variables), changes)
 
@@ -46,6 +59,10 @@ class Slurm:
 
     def run(self, script):
         return self.login.run(f"cd && {script}", "alice")
+
+    def sync(self):
+        """One pass of the agent's sync, now."""
+        self.controller.run("cd /opt/hpcstack/current && python3 -m agent sync")
 
     def partitions(self):
         return sorted(self.run("sinfo --noheader --format=%R").split())

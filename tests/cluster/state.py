@@ -3,7 +3,7 @@
 import json
 from typing import NamedTuple
 
-from infra.sandbox.cloud.links import project_number
+from components.cloud_model.links import project_number
 
 _SECRET = "4dabf18193072939515e22adb298388d"
 
@@ -49,11 +49,21 @@ def properties(values):
             | ({"networkIP": nic["networkIp"]} if "networkIp" in nic else {})
             for nic in values["networkInterfaces"]
         ],
-        "disks": [
+        "tags": {"items": values.get("tags", [])},
+        "disks": [{"boot": True, "initializeParams": {"sourceImage": _image(values)}}]
+        + [
             {"source": disk["source"], "deviceName": disk["deviceName"]}
             for disk in values.get("attachedDisks", [])
         ],
     }
+
+
+def _image(values):
+    return (
+        values["disks"][0]["sourceImage"]
+        if "disks" in values
+        else values["bootDisk"]["initializeParams"]["image"]
+    )
 
 
 def share(resource):

@@ -7,7 +7,7 @@ from urllib.parse import unquote
 
 from googleapiclient.discovery_cache import get_static_doc
 
-from tests.cluster.metadata import account_of
+from tests.cluster.metadata import account_of, scopes_of
 
 
 @cache
@@ -35,6 +35,8 @@ class Storage:
         bucket, name = unquote(found["bucket"]), unquote(found["object"])
         if not (account := account_of(request.token)):
             return _error(401, "Invalid Credentials")
+        if scopes_of(request.token).isdisjoint(method["scopes"]):
+            return _error(403, "Provided scope(s) are not authorized")
         if (bucket, f"serviceAccount:{account}") not in self.readers:
             return _error(403, f"{account} does not have storage.objects.get access to the object.")
         if (bucket, name) not in self.objects:

@@ -43,7 +43,7 @@ def test_added_partition_runs_jobs_in_another_zone(slurm, cloud):
     assert slurm.partitions() == ["extra", "main"]
     slurm.wait_idle("lab-more-0")
     assert cloud.api.instances["lab-more-0"]["zone"].endswith("/us-central1-b")
-    assert slurm.login.attempt("getent hosts lab-more-0").returncode != 0
+    assert "lab-more-0.us-central1-b." in slurm.login.run("getent hosts lab-more-0")
     assert slurm.run("srun -p extra hostname") == "lab-more-0"
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.cluster.slurm import Slurm, nodeset, small
+from tests.cluster.slurm import HELD, Slurm, nodeset, small
 from tests.cluster.waiting import until
 from tests.support.blueprints import setting
 
@@ -40,6 +40,19 @@ def test_cluster_comes_back_from_reboots(slurm, cloud):
         until(lambda name=vm.name: cloud.status(name).get("state") == "ready", f"{vm.name} to be ready")
     slurm.wait_idle("lab-nodes-0")
     assert slurm.run("srun hostname") == "lab-nodes-0"
+
+
+def test_a_job_writes_to_home_through_a_restart_of_the_controller(slurm, cloud):
+    """shares.py fails the test if the controller answers the node before it has /home back."""
+    job = slurm.submit(f"exec 3>open; echo before >&3; echo started; {HELD}; echo after >&3; cat open")
+    until(lambda: "started" in slurm.output(job), "the job to start")
+    # It saves its queue as it stops, which the rig's pulled plug would not let it.
+    slurm.controller.run("systemctl stop slurmctld")
+
+    cloud.reboot("lab-controller")
+    slurm.deployment.wait()
+
+    assert slurm.release(job) == "started\nbefore\nafter"
 
 
 def test_queue_accounting_and_home_survive_a_replaced_controller(slurm):

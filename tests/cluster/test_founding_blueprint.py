@@ -38,6 +38,7 @@ def test_gpu_job_sees_its_gpus(slurm):
 
 
 def test_nodes_share_the_file_systems(slurm):
+    slurm.controller.run("mountpoint /scratch && grep ' /scratch lustre ' /etc/fstab")
     for folder in ("/projects", "/scratch", "/opt/apps"):
         slurm.controller.run(f"echo {folder} >{folder}/note")
     job = slurm.submit("cat /projects/note /scratch/note /opt/apps/note", "-J mounts")

@@ -79,6 +79,8 @@ def test_a_cluster_is_mended_works_alone_and_grows(own_cloud):
     master.run("printf shared >/data/note")
     assert submit(master, gpus=1) == [SUMS, [[master.name, "spark", ["0"], "shared"]]]
 
+    # From here on, only the master has the archive.
+    cloud.downloads.clear()
     deployment.up(lab(3))
     slaves = [cloud.vm(f"lab-de-nb-one-s{number}") for number in (1, 2)]
     addresses = sorted(slave.address for slave in slaves)
@@ -94,7 +96,6 @@ def test_a_cluster_is_mended_works_alone_and_grows(own_cloud):
     # What a shutdown does first.
     master.run("systemctl stop hpcstack-gpu")
     assert cloud.status(master.name)["state"] == "booting"
-    cloud.downloads.clear()
     cloud.reboot(master.name)
     deployment.wait()
     until(lambda: workers(master) == addresses, "the slaves to join the restarted master")

@@ -27,6 +27,10 @@ def test_failing_script_is_named_and_a_fixed_one_recovers_without_a_reboot(cloud
     assert "the licence server is away" in str(failure.value)
     assert "status 3" in str(failure.value)
     boot = deployment.vm("controller").pid
+    said = deployment.vm("controller").run("tail -n 1 /etc/motd")
+    assert said.startswith(
+        'hpcstack: this VM failed at the step "run the start-up script scripts/controller"'
+    )
 
     with pytest.raises(NotReady, match=r'lab-login-001 failed at ".*script.*"'):
         deployment.up(lab(login=BROKEN))

@@ -6,7 +6,7 @@ import json
 
 import pytest
 
-from components.agent.slurm.client import PORT
+from components.agent.slurm.client import PORTS
 from tests.cluster.fleet import Guest
 from tests.cluster.slurm import Slurm, nodeset, small
 from tests.cluster.waiting import until
@@ -37,7 +37,7 @@ def key(slurm):
 
 
 def ask_for_key(slurm, vm, user, options=""):
-    url = f"http://{slurm.controller.address}:{PORT}/key"
+    url = f"http://{slurm.controller.address}:{PORTS[0]}/key"
     return vm.attempt(f"set -o pipefail; curl -sf --max-time 60 {options} {url} | base64", user)
 
 

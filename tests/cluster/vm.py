@@ -7,21 +7,30 @@ import subprocess
 import time
 from pathlib import Path
 
-from tests.cluster import host
-from tests.cluster.install import PYTHON, ROOT
+from tests.cluster import cgroups, disk_image, host
+from tests.cluster.install import PYTHON
 from tests.cluster.waiting import PATIENCE
 
 BOOT = Path(__file__).with_name("image") / "boot.sh"
 PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin"
 USERS = {"root": 0, "alice": 2001}
+# All that a VM's root keeps. Those left out reach the real machine: its kernel, clock, devices and power.
+_CAPABILITIES = (
+    "chown dac_override fowner fsetid kill setgid setuid setpcap setfcap net_bind_service net_admin net_raw "
+    "ipc_lock sys_chroot sys_ptrace sys_admin sys_nice sys_resource audit_write"
+)
+BOUNDS = ",+".join(["-all", *_CAPABILITIES.split()])
 _numbers = itertools.count()
 
 
 class Disk:
     """A persistent disk: a real block device, blank at first, which the kernel frees when the run ends."""
 
-    def __init__(self, file):
-        with file.open("wb") as backing:
+    def __init__(self, file, snapshot=None):
+        self.file = file
+        if snapshot:
+            host.run("cp", "--sparse=always", snapshot, file)
+        with file.open("ab") as backing:
             backing.truncate(2 << 30)
         self.device = host.run("losetup", "--find", "--show", file).strip()
         self._held = os.open(self.device, os.O_RDONLY)
@@ -34,23 +43,24 @@ class Disk:
 class Vm:
     """`folder` is its boot disk: it lasts from one `start` to the next."""
 
-    def __init__(self, name, address, folder, hosts, gpus=0, disks=None):
-        self.name, self.address, self.folder = name, address, folder
-        self.gpus, self.disks = gpus, disks or {}
+    def __init__(self, guest, folder, hosts):
+        self.name, self.address, self.folder = guest.name, guest.address, folder
+        self.gpus, self.disks = guest.gpus, guest.disks
         self.process = self.pid = None
-        for part in ("disk/etc", "work", "root"):
+        for part in ("disk", "work", "root"):
             (folder / part).mkdir(parents=True)
-        (folder / "disk/etc/hostname").write_text(f"{name}\n")
-        (folder / "disk/etc/hosts").write_text(f"{hosts}{address} {name}\n")
+        self._root = disk_image.write(folder / "disk", guest, hosts)
 
     def start(self):
         unique = f"{os.getpid()}-{next(_numbers)}"
-        cgroup, self._link = Path(os.environ[host.CGROUP_VARIABLE], unique), f"vm{unique}"
-        cgroup.mkdir()
+        self._link, groups = f"vm{unique}", cgroups.make(f"{os.environ[host.CGROUP_VARIABLE]}/{unique}")
+        cgroup = groups[cgroups.UNIFIED]
         variables = {
             "PATH": PATH,
             "FOLDER": self.folder,
-            "LAYERS": f"{host.IMAGE}:{ROOT}",
+            "LAYERS": f"{host.layer_of(self._root)}:{self._root.path}",
+            "CGROUPS": " ".join(f"{name}={options}" for name, options in cgroups.V1.items()),
+            "BOUNDS": BOUNDS,
             "PYTHON": PYTHON,
             "ADDRESS": self.address,
             "GATEWAY": host.METADATA_ADDRESS,
@@ -61,13 +71,7 @@ class Vm:
         uptime = int(time.clock_gettime(time.CLOCK_BOOTTIME))
         namespaces = f"--net --mount --uts --ipc --pid --cgroup --time --boottime -{uptime}"
         self.process = subprocess.Popen(
-            [
-                "sh",
-                "-c",
-                f'echo 0 >"$0" && exec unshare {namespaces} --fork sh "$1"',
-                cgroup / "cgroup.procs",
-                BOOT,
-            ],
+            cgroups.inside(groups.values(), ["unshare", *namespaces.split(), "--fork", "sh", BOOT]),
             env={name: str(value) for name, value in variables.items()},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -100,8 +104,9 @@ class Vm:
         """Pulls the plug: the network goes first, so no peer hears a goodbye."""
         if self.running:
             pid, self.pid = self.pid, None
-            host.run("ip", "link", "delete", self._link)
-            os.kill(pid, signal.SIGKILL)
+            if self.process.poll() is None:  # or it has shut itself down
+                host.run("ip", "link", "delete", self._link)
+                os.kill(pid, signal.SIGKILL)
             self.process.wait()
             self.process.stdout.close()
 
@@ -116,7 +121,8 @@ class Vm:
     def command(self, script, user="root"):
         uid = USERS[user]
         return [
-            *("nsenter", "--all", f"--target={self.pid}", f"--setuid={uid}", f"--setgid={uid}"),
+            *("nsenter", "--all", f"--target={self.pid}", "setpriv", f"--bounding-set={BOUNDS}"),
+            *(f"--reuid={uid}", f"--regid={uid}", "--clear-groups"),
             *("env", "-i", "--chdir=/tmp", f"PATH={PATH}", f"USER={user}", f"HOME=/home/{user}"),
             *("bash", "-c", script),
         ]
@@ -148,7 +154,7 @@ class Vm:
         if self.running:
             parts["journal"] = self.attempt(f"journalctl --no-pager --no-hostname --lines={lines}").stdout
         for file in sorted([*logs.glob("slurm/*"), *logs.glob("hpcstack*"), *logs.glob("hpcstack/*")]):
-            if file.is_file():
+            if file.is_file() and not file.is_symlink():
                 text = file.read_text(errors="replace").splitlines()
                 parts[file.name] = "\n".join(text if lines == "all" else text[-lines:])
         return "\n".join(f"--- {self.name}: {name}\n{text}" for name, text in parts.items())

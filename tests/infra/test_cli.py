@@ -88,6 +88,24 @@ def test_shipped_stacks_are_clean(stack, monkeypatch):
     assert run("validate", "--stack", stack).stdout == "Valid: no findings.\n"
 
 
+@pytest.mark.parametrize(
+    ("on_terminal", "variables", "coloured"),
+    [
+        (True, {}, True),
+        (False, {}, False),
+        (True, {"NO_COLOR": "1"}, False),
+        (True, {"TERM": "dumb"}, False),
+        (False, {"FORCE_COLOR": "1"}, True),
+    ],
+)
+def test_findings_are_coloured_where_that_is_wanted(on_terminal, variables, coloured):
+    arguments = ["validate", str(write(cluster(nodes=setting(nope=1)), "."))]
+    environment = {"NO_COLOR": None, "FORCE_COLOR": None, "TERM": "xterm", **variables}
+    shown = CliRunner(env=environment).invoke(main, arguments, color=on_terminal).stdout
+    assert ("\x1b[31m\x1b[1merror[unknown-setting]" in shown) == ("\x1b" in shown) == coloured
+    assert "There is no setting nope." in shown
+
+
 def test_validate_imports_no_pulumi():
     code = (
         "import sys; from infra.cli import main; "

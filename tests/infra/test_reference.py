@@ -7,9 +7,12 @@ import yaml
 from click.testing import CliRunner
 
 from infra.cli import main
+from infra.reference.modules import all_modules
 from infra.reference.pages import pages
+from infra.stack import StackOutline
+from tests.support import toolkit
 from tests.support.blueprints import check, cluster, setting, write
-from tests.support.shared import ROOT, SHARED
+from tests.support.shared import ROOT
 
 DOCS = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -27,8 +30,10 @@ def editor():
 
 @pytest.mark.parametrize(
     "path",
-    [*(ROOT / "stacks").glob("[a-z]*.yaml"), *(SHARED / "blueprints").rglob("*.yaml")],
-    ids=lambda path: f"{path.parent.name}/{path.name}",
+    [
+        *(pytest.param(path, id=path.name) for path in sorted((ROOT / "stacks").glob("[a-z]*.yaml"))),
+        *toolkit.blueprint_cases(),
+    ],
 )
 def test_schema_accepts_real_blueprints(editor, path):
     assert [error.message[:200] for error in editor.iter_errors(yaml.safe_load(path.read_text()))] == []
@@ -60,10 +65,56 @@ def test_explain():
 def test_modules():
     assert "modules/file-system/filestore" in run("modules").stdout
     [partition] = json.loads(run("modules", "partition", "--format", "json").stdout)["modules"]
-    assert {"name": "exclusive", "type": "flag", "default": "true", "description": ""} in partition[
-        "settings"
-    ]
+    [exclusive] = [each for each in partition["settings"] if each["name"] == "exclusive"]
+    assert exclusive.items() >= {"type": "flag", "default": "true"}.items()
+    assert "whole nodes" in exclusive["description"]
+    assert partition.keys() >= {"name", "source", "summary", "settings", "refused", "outputs"}
     assert re.search(r"suspend_time +number +300", run("modules", "partition").stdout)
+
+
+def test_modules_shows_nested_blocks_at_any_depth():
+    [nodeset] = json.loads(run("modules", "nodeset", "--format", "json").stdout)["modules"]
+    names = [block["name"] for block in nodeset["blocks"]]
+    blocks = dict(zip(names, nodeset["blocks"], strict=True))
+    held = {each["block"] for block in (nodeset, *blocks.values()) for each in block["settings"]}
+    assert sorted(names) == sorted(held - {None})
+    assert [each["name"] for each in blocks["AccessConfig"]["settings"]] == ["nat_ip", "network_tier"]
+    assert list(blocks["AccessConfig"]["refused"]) == ["public_ptr_domain_name"]
+    text = run("modules", "cloud-storage-bucket").stdout
+    assert re.search(
+        r"(?s)lifecycle_rules .*LifecycleRule.*\nCondition\n.*\nnum_newer_versions +number", text
+    )
+
+
+def test_every_setting_says_what_it_does():
+    """In a sentence at least, and before anything about its default."""
+    blocks = [block for module in all_modules().values() for block in (module, *module.blocks)]
+    described = {f"{block.name}.{it.name}": it.description for block in blocks for it in block.settings}
+    described |= {name: field.description or "" for name, field in StackOutline.model_fields.items()}
+    assert "Condition.age" in described
+    assert [
+        name
+        for name, text in described.items()
+        if len(text.split()) < 7 or text.startswith(("Unset", "Default"))
+    ] == []
+
+
+def test_an_editor_shows_every_description(editor):
+    settings = {
+        f"{title}.{name}": setting
+        for title, block in editor.schema["$defs"].items()
+        for name, setting in block.get("properties", {}).items()
+        if title not in ("FileContent", "Template")  # what a path becomes; no user writes them
+    }
+    assert any(name.endswith(".node_count_static") for name in settings)
+    assert [name for name, setting in settings.items() if not setting.get("description")] == []
+
+
+def test_each_block_has_one_section_to_which_settings_link():
+    page = pages()["modules.md"]
+    anchors = [heading.lower() for heading in re.findall(r"^#{2,3} (\S+)$", page, re.M)]
+    assert sorted(anchors) == sorted(set(re.findall(r"\]\(#([^)]+)\)", page)))
+    assert "| `additional_disks` | list of [AdditionalDisk](#additionaldisk) |" in page
 
 
 @pytest.mark.parametrize("name", ["rules.md", "modules.md"])
@@ -80,8 +131,12 @@ def test_generated_pages_are_current(name):
     ],
 )
 def test_blueprints_in_the_docs_are_valid(snippet, tmp_path):
-    """A snippet is a whole blueprint, or modules that use a network module with the id "network"."""
+    """A whole blueprint, modules that use one with the id "network", or the settings of one module."""
     document = yaml.safe_load(snippet)
+    if owner := {"# A controller's settings": "ctl", "# A nodeset's settings": "nodes"}.get(
+        snippet.split("\n")[0]
+    ):
+        document = cluster(**{owner: {"settings": document}})
     if isinstance(document, list):
         network = (
             []

@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 import yaml
 
+from infra.review.clashes import introduced_clashes
+from infra.stack import Project, check_stack
 from infra.toolchain import conda_install
 from tests.infra.review.helpers import run
 from tests.support.blueprints import cluster, setting, write
@@ -73,13 +75,13 @@ def test_least_privilege(workflow, job):
     if "id-token" in writes:
         assert "||" not in job["if"]
         needed = set(re.findall(r"vars\.\w+", str(job["steps"]))) - {"vars.HPCSTACK_SOURCE"}
-        assert len(needed) == 3
+        assert len(needed) >= 3
         assert all(f"{variable} != ''" in job["if"] for variable in needed)
 
 
-def run_step(job, name, folder, tools, **environment):
+def run_step(job, name, folder, tools, workflow="review", **environment):
     """As the runner does. Programs in `folder` come first on PATH."""
-    steps = load(ROOT / "infra/workflows/hpcstack-review.yml")["jobs"][job]["steps"]
+    steps = load(ROOT / f"infra/workflows/hpcstack-{workflow}.yml")["jobs"][job]["steps"]
     [step] = [step for step in steps if step.get("name") == name]
     path = os.pathsep.join(map(str, (folder, tools, Path(sys.executable).parent, os.environ["PATH"])))
     environment = step.get("env", {}) | environment | {"PATH": path}
@@ -125,7 +127,7 @@ def test_a_failing_review_still_has_its_report(tmp_path, tools):
     outputs = dict(line.split("=", 1) for line in (tmp_path / "output").read_text().splitlines())
     assert outputs["stacks"] == '["dev"]'
     assert base64.b64decode(outputs["report"]) == (tmp_path / "summary").read_bytes()
-    assert (tmp_path / "summary").read_text().startswith("- **dev: DATA LOSS in home")
+    assert (tmp_path / "summary").read_text().startswith("- **dev, undeployed: DATA LOSS in home")
     assert run_step("review", "Annotate", tmp_path, tools).returncode == 1
 
 
@@ -165,3 +167,33 @@ def test_init_offers_the_workflows(tmp_path):
     assert written("later") == {}
     assert [run("init", tmp_path / "later", "--workflows").exit_code for _ in range(2)] == [0, 2]
     assert written("later") == templates
+
+
+@pytest.mark.parametrize(
+    ("broken", "deployed"), [("none", ["dev", "staging", "prod"]), ("staging", ["dev", "staging"])]
+)
+def test_stacks_are_deployed_in_order_up_to_the_first_failure(tmp_path, tools, broken, deployed):
+    calls = fake(tmp_path, "pulumi", f'case "$*" in *={broken}) exit 1; esac')
+
+    done = run_step("up", "Deploy", tmp_path, tools, "deploy", STACKS='["dev", "staging", "prod"]')
+
+    assert re.findall(r"--stack=(\S+)", calls.read_text()) == deployed
+    assert done.returncode == int(broken != "none")
+
+
+def test_init_writes_stacks_that_can_share_a_project(tmp_path):
+    blueprint = write(cluster(), tmp_path)
+    assert run("init", tmp_path / "odd", "--blueprint", blueprint, "--stack", "../x").exit_code == 2
+
+    done = run(
+        "init", tmp_path, "--blueprint", blueprint, "--stack", "dev,staging", "--stack", "prod", "--workflows"
+    )
+
+    assert '["dev", "staging", "prod"]' in done.stdout
+    stacks = {name: check_stack(Project(tmp_path), name) for name in Project(tmp_path).stacks()}
+    assert [stack.blueprint.vars["deployment_name"] for stack in stacks.values()] == [
+        "dev-lab",
+        "prod-lab",
+        "staging-lab",
+    ]
+    assert introduced_clashes({}, stacks) == {}

@@ -2,11 +2,13 @@
 
 import functools
 
+import grpc
+
+from components.cloud_model import functions, lifecycle
+from components.cloud_model.inventory import Inventory
 from infra import plan as planning
 from infra.deployment import deploy
 from infra.recording import Recorder, record
-from infra.sandbox.cloud import functions, lifecycle
-from infra.sandbox.cloud.inventory import Inventory
 from infra.stack import CheckedStack, Project, check_stack
 from tests.provider.examples import EXAMPLES
 from tests.support import toolkit
@@ -14,23 +16,35 @@ from tests.support.blueprints import check
 from tests.support.shared import ROOT
 
 
+class ProviderError(grpc.RpcError):
+    """How a function's failure reaches a program."""
+
+    def code(self):
+        return grpc.StatusCode.UNKNOWN
+
+    def details(self):
+        return str(self)
+
+
 class _Creator(Recorder):
     """Answers as the sandbox's model of the cloud would during an `up`."""
 
-    def __init__(self):
+    def __init__(self, look_up, assigned):
         super().__init__()
+        self._look_up, self._assigned = look_up, assigned
         self.inventory = Inventory()
 
     def answer(self, resource):
-        return lifecycle.create(self.inventory, resource.urn, resource.inputs)
+        fresh = lifecycle.create(self.inventory, resource.urn, resource.inputs)
+        return self._assigned.setdefault(resource.urn, fresh)
 
     def look_up(self, token, arguments):
-        return functions.invoke(token, arguments)
+        return self._look_up(token, arguments)
 
 
-def created(stack, name="plan"):
-    """Registrations whose inputs are all known."""
-    creator = _Creator()
+def created(stack, name="plan", look_up=functions.invoke, assigned=None):
+    """Registrations whose inputs are all known. `assigned` keeps ids and outputs for a later run."""
+    creator = _Creator(look_up, {} if assigned is None else assigned)
     record(lambda: deploy(stack), creator, name, preview=False)
     return sorted((r for r in creator.registered.values() if r.custom), key=lambda r: r.urn)
 
@@ -49,13 +63,13 @@ def examples():
     return {example.__name__: stack_of(example()) for example in EXAMPLES}
 
 
-def shipped_stacks():
-    names = [path.name.split(".")[1] for path in sorted(ROOT.glob("stacks/Pulumi.*.yaml"))]
-    return {name: _clean(check_stack(Project(ROOT), name)) for name in names}
+def shipped_stacks(root=ROOT):
+    names = [path.name.split(".")[1] for path in sorted(root.glob("stacks/Pulumi.*.yaml"))]
+    return {name: _clean(check_stack(Project(root), name)) for name in names}
 
 
 def shared_stacks():
-    return {toolkit.name(path): stack_of(path, **toolkit.variables(path)) for path in toolkit.blueprints()}
+    return {name: stack_of(path, **toolkit.variables(path)) for name, path in toolkit.blueprints().items()}
 
 
 def previewed(stacks):
@@ -66,3 +80,12 @@ def previewed(stacks):
 def concrete():
     """The resources of our examples, with the values that the sandbox assigns."""
     return [planning.to_json(r) for name, stack in examples().items() for r in created(stack, name)]
+
+
+def side_by_side():
+    """The shipped stacks and the examples. Each example has its own project, so that no names clash."""
+    own_projects = {
+        example.__name__: stack_of(example(), project_id=f"{example.__name__.replace('_', '-')}-project")
+        for example in EXAMPLES
+    }
+    return shipped_stacks() | own_projects

@@ -3,7 +3,15 @@
 from components.storage.filestore.tiers import TIERS
 from components.storage.lustre.tiers import SIZES
 from tests.components.custom_image.pieces import images
-from tests.provider.more_examples import buckets, more_networks
+from tests.provider.more_examples import (
+    a4_cluster,
+    backups,
+    buckets,
+    more_networks,
+    scheduled_cluster,
+    services,
+    what_google_fills_in,
+)
 from tests.support import blueprints as b
 from tests.support.blueprints import blueprint, module, setting
 from tests.support.script_modules import scripted_vms
@@ -276,4 +284,9 @@ EXAMPLES = (
     networks,
     storage,
     images,
+    backups,
+    a4_cluster,
+    scheduled_cluster,
+    services,
+    what_google_fills_in,
 )

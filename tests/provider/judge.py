@@ -4,7 +4,8 @@ import copy
 import json
 from dataclasses import dataclass
 
-from infra.sandbox.cloud.values import slots
+from components.cloud_model.table import DYNAMIC_TYPES
+from components.cloud_model.values import slots
 from tests.provider import tofu
 from tests.provider.translation import NoCounterpart, translate
 
@@ -25,13 +26,11 @@ class Unjudged:
         return resource["type"] == self.type and (not self.path or bool(self.slots_in(resource["inputs"])))
 
 
-# What this release of the provider cannot judge. A test fails for an entry that it accepts.
+# What the provider cannot judge. A test fails for an entry that it accepts.
 UNJUDGED = (
-    # Our own resources: waiting for a VM, and deleting Slurm's nodes.
-    Unjudged("pulumi-python:dynamic/hpcstack:Readiness"),
-    Unjudged("pulumi-python:dynamic/hpcstack:NodeCleanup"),
-    Unjudged("pulumi-python:dynamic/hpcstack:Startup"),
-    Unjudged("pulumi-python:dynamic/hpcstack:ImageBuild"),
+    *map(Unjudged, DYNAMIC_TYPES),
+    # Only in the beta provider, which is the one that pulumi-gcp wraps.
+    Unjudged("gcp:compute/resourcePolicy:ResourcePolicy", "groupPlacementPolicy.maxDistance"),
 )
 
 

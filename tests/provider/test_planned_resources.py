@@ -2,8 +2,8 @@
 
 import pytest
 
+from components.cloud_model.table import TYPES
 from components.core.late import UNKNOWN
-from infra.sandbox.cloud.table import TYPES
 from tests.provider import corpus, tofu
 from tests.provider.judge import UNJUDGED, Unjudged, judge, judgeable
 from tests.provider.translation import translate

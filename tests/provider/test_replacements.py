@@ -1,14 +1,13 @@
 """The sandbox replaces what Google's provider would, and everyday changes keep the controller."""
 
-import re
-
 import pytest
 
+from components.cloud_model.changes import diff
 from components.core.late import UNKNOWN
 from infra import plan as planning
-from infra.sandbox.cloud.changes import diff
 from tests.provider import corpus
 from tests.provider.judge import judgeable
+from tests.provider.translation import terraform_path
 from tests.provider.updates import Update, actions
 from tests.provider.variations import replaced, variations
 from tests.support.blueprints import cluster, setting
@@ -40,8 +39,7 @@ def controller(**settings):
     """Its inputs, and the changes that it ignores as Terraform spells them."""
     stack = corpus.stack_of(cluster(login=None, ctl={"use": ["net", "queue"], **setting(**settings)}))
     [vm] = [resource for resource in corpus.created(stack) if resource.type == VM]
-    ignored = (re.sub("[A-Z]", lambda capital: f"_{capital[0].lower()}", path) for path in vm.ignore_changes)
-    return planning.to_json(vm)["inputs"], tuple(path.replace(".", "[0].") for path in ignored)
+    return planning.to_json(vm)["inputs"], tuple(terraform_path(VM, path) for path in vm.ignore_changes)
 
 
 @pytest.mark.slow

@@ -18,10 +18,8 @@ RELEASE = "7.33.0"
 SOURCE = "registry.terraform.io/hashicorp/google"
 UNKNOWN_EXPRESSION = "${terraform_data.unknown.output}"
 _PREFIX = Path(sys.prefix, "tools", "opentofu")
-_SETTINGS = {
-    "terraform": {"required_providers": {"google": {"source": SOURCE, "version": RELEASE}}},
-    "provider": {"google": {"project": "test-project", "region": "us-central1", "access_token": "dummy"}},
-}
+_REQUIRED = {"required_providers": {"google": {"source": SOURCE, "version": RELEASE}}}
+_PROVIDER = {"project": "test-project", "region": "us-central1", "access_token": "dummy"}
 
 
 class _Refuse(BaseHTTPRequestHandler):
@@ -47,13 +45,14 @@ def _refusing_proxy():
 
 
 @contextmanager
-def _workspace():
+def workspace(**provider_settings):
     """An initialized folder, and a function that runs tofu in it with nothing of the user's environment."""
     tofu = conda_install(("opentofu", f"terraform-provider-google=={RELEASE}"), _PREFIX) / "tofu"
     with tempfile.TemporaryDirectory() as name, _refusing_proxy() as proxy:
         folder = Path(name)
         (folder / "empty.tfrc").touch()
-        (folder / "settings.tf.json").write_text(json.dumps(_SETTINGS))
+        settings = {"terraform": _REQUIRED, "provider": {"google": _PROVIDER | provider_settings}}
+        (folder / "settings.tf.json").write_text(json.dumps(settings))
         environment = {
             "PATH": os.defpath,
             "HOME": name,
@@ -66,9 +65,15 @@ def _workspace():
             "GOGC": "400",
         }
 
-        def run(*arguments, check=True):
+        def run(*arguments, check=True, input=None):
             done = subprocess.run(
-                [tofu, *arguments], cwd=folder, env=environment, capture_output=True, text=True, timeout=600
+                [tofu, *arguments],
+                input=input,
+                cwd=folder,
+                env=environment,
+                capture_output=True,
+                text=True,
+                timeout=600,
             )
             assert done.returncode == 0 or (done.stdout and not check), done.stdout + done.stderr
             return done.stdout
@@ -81,8 +86,8 @@ def _workspace():
 @contextmanager
 def plan_command(bodies):
     """The arguments, folder and environment of a `tofu plan` of these resources, for the benchmark."""
-    with _workspace() as (folder, run):
-        (folder / "main.tf.json").write_text(json.dumps(_configuration(bodies)))
+    with workspace() as (folder, run):
+        (folder / "main.tf.json").write_text(json.dumps(configuration(bodies)))
         yield run.process | {"args": [*run.process["args"], "plan", "-refresh=false"]}
 
 
@@ -91,7 +96,7 @@ def schemas():
     """By resource type. They are kept beside the provider, which takes seconds to print them."""
     kept = _PREFIX / f"schemas-{RELEASE}.json"
     if not kept.exists():
-        with _workspace() as (_, run):
+        with workspace() as (_, run):
             found = json.loads(run("providers", "schema", "-json"))["provider_schemas"][SOURCE]
         draft = kept.with_suffix(f".{os.getpid()}")
         draft.write_text(json.dumps(found["resource_schemas"]))
@@ -111,12 +116,12 @@ class Plan:
 def plan(bodies, state=None, details=False):
     """Plans resource bodies against the attributes in `state`. Both go by address, `TYPE.NAME`."""
     result = Plan()
-    with _workspace() as (folder, run):
+    with workspace() as (folder, run):
         # An error in validation stops the run before planning, so what is left is planned again.
         while remaining := {
             address: body for address, body in bodies.items() if address not in result.errors
         }:
-            (folder / "main.tf.json").write_text(json.dumps(_configuration(remaining), indent=0))
+            (folder / "main.tf.json").write_text(json.dumps(configuration(remaining), indent=0))
             (folder / "terraform.tfstate").write_text(json.dumps(_state(state or {}, remaining)))
             output = run("plan", "-json", "-refresh=false", *["-out=plan"] * details, check=False)
             events = [json.loads(line) for line in output.splitlines()]
@@ -144,7 +149,7 @@ def _blamed(error, bodies):
     return address
 
 
-def _configuration(bodies):
+def configuration(bodies):
     resources = {"terraform_data": {"unknown": {"input": "not known until it is applied"}}}
     for address, body in bodies.items():
         kind, name = address.split(".")

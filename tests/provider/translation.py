@@ -8,6 +8,10 @@ from tests.provider import tofu
 
 # Types whose Terraform name is not google_<module>_<class>.
 RENAMED = {
+    "gcp:backupdisasterrecovery/backupPlan:BackupPlan": "google_backup_dr_backup_plan",
+    "gcp:backupdisasterrecovery/backupPlanAssociation:BackupPlanAssociation": (
+        "google_backup_dr_backup_plan_association"
+    ),
     "gcp:projects/iAMMember:IAMMember": "google_project_iam_member",
     "gcp:projects/service:Service": "google_project_service",
     "gcp:serviceaccount/account:Account": "google_service_account",
@@ -45,6 +49,16 @@ def counterpart(block, key):
     return None, None
 
 
+def terraform_path(token, path):
+    """A path of `ignore_changes` as Terraform spells it. Pulumi has no index for a block of one."""
+    block, steps = tofu.schemas()[terraform_type(token)]["block"], []
+    for key in path.split("."):
+        name, member = counterpart(block, key)
+        steps.append(name)
+        block = member.get("block")
+    return "[0].".join(steps)
+
+
 def _letters(name):
     return name.replace("_", "")
 
@@ -63,9 +77,8 @@ def _body(block, inputs, path):
             raise NoCounterpart(f"The provider has no input like {path}{key}.")
         if "block" not in member:
             # Pulumi takes a list of at most one, such as a VM's resource policies, as its item.
-            body[name] = _expression(
-                [value] if key == "resourcePolicies" and isinstance(value, str) else value
-            )
+            is_item = key in ("resourcePolicies", "storageLocations") and isinstance(value, str)
+            body[name] = _expression([value] if is_item else value)
             continue
         items = value if isinstance(value, list) else [value]
         if UNKNOWN in items:

@@ -14,6 +14,19 @@ from tests.provider.updates import Update
 OTHER_VALUES = {
     "addressType": ("INTERNAL", "EXTERNAL"),
     "advancedMachineFeatures.performanceMonitoringUnit": ("STANDARD", "ENHANCED"),
+    "cloudSql.type": ("MYSQL", "POSTGRES"),
+    "exportPolicy.rules.accessType": ("READ_WRITE", "READ_ONLY"),
+    "loadBalancingScheme": ("", "INTERNAL"),
+    "protocols": (["NFSV3"], ["NFSV4"]),
+    "serviceLevel": ("PREMIUM", "EXTREME"),
+    "settings.edition": ("ENTERPRISE", "ENTERPRISE_PLUS"),
+    "snapshotSchedulePolicy.retentionPolicy.onSourceDiskDelete": (
+        "KEEP_AUTO_SNAPSHOTS",
+        "APPLY_RETENTION_POLICY",
+    ),
+    "snapshotSchedulePolicy.schedule.dailySchedule.startTime": ("04:00", "08:00"),
+    "snapshotSchedulePolicy.schedule.hourlySchedule.startTime": ("04:00", "08:00"),
+    "tieringPolicy.tierAction": ("ENABLED", "PAUSED"),
     "dashboardJson": ('{"displayName": "Another"}',),
     "desiredStatus": ("RUNNING", "TERMINATED"),
     "networkInterfaces.subnetwork": ("one", "another"),
@@ -43,6 +56,12 @@ IMPOSSIBLE = {
     ("allows", "remove"),
     ("denies", "add"),
     ("denies", "remove"),
+    # A schedule is one or the other.
+    *(
+        (f"snapshotSchedulePolicy.schedule.{kind}Schedule", verb)
+        for kind in ("daily", "hourly")
+        for verb in ("add", "remove")
+    ),
 }
 
 

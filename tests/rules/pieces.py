@@ -19,7 +19,9 @@ WITH_ACCESS = {"psa": module(SERVICE_ACCESS, ["net"])}
 WITH_LUSTRE = WITH_ACCESS | {"lustre": module(LUSTRE, ["net", "psa"], remote_mount="lfs")}
 WITH_EXASCALER = WITH_ACCESS | {"exa": module(EXASCALER, ["net"])}
 WITH_ACCOUNT = {"sa": module(ACCOUNT, name="robot", project_roles=["logging.logWriter"])}
-WITH_SECOND_NETWORK = {"net2": module(VPC, network_name="second", subnetwork_name="second")}
+WITH_SECOND_NETWORK = {
+    "net2": module(VPC, network_name="second", subnetwork_name="second", network_address_range="10.128.0.0/9")
+}
 AS_TPU = {"nodes": module(TPU_NODESET, ["net"], node_type="v3-8", node_count_dynamic_max=2)}
 AS_DYNAMIC = {"nodes": module(DYNAMIC_NODESET, ["net"])}
 

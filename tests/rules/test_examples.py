@@ -4,9 +4,12 @@ import pytest
 import yaml
 
 from components import registry
-from components.core.findings import RULES
-from infra.stack import Project, check_stack
-from tests.rules.examples import StackConfig, all_examples
+from components.core.findings import RULES, Rule
+from infra.check import rules as online_rules
+from infra.own_program import with_transforms
+from infra.review.clashes import introduced_clashes
+from infra.stack import CheckedStack, Project, check_stack
+from tests.rules.examples import NewStack, StackConfig, all_examples
 from tests.support.blueprints import check, cluster, plan, write
 
 list(registry.all_modules())
@@ -18,12 +21,17 @@ def each(examples):
 
 
 def findings(source, folder):
+    if isinstance(source, NewStack):
+        base = {"old": CheckedStack(check(cluster()))}
+        added = {"new": CheckedStack(check(write(source.document, folder)))}
+        return introduced_clashes(base, base | added).get("new", [])
     if not isinstance(source, StackConfig):
         return check(write(source, folder)).findings
     write(cluster(), folder)
     write("name: p\nruntime: python\n", folder, "Pulumi.yaml")
     write(f"config:\n{source.text}", folder, "Pulumi.dev.yaml")
-    return check_stack(Project(folder), "dev").blueprint.findings
+    write(source.program, folder, "__main__.py")
+    return with_transforms(check_stack(Project(folder), "dev"), Project(folder), "dev").blueprint.findings
 
 
 def blamed_lines(text, blame):
@@ -43,7 +51,9 @@ def blamed_lines(text, blame):
 
 
 def test_every_rule_has_examples():
-    assert {example.rule for example in EXAMPLES} == set(RULES)
+    # Those that only Google can judge have theirs in tests/infra/check.
+    online = {rule.id for rule in vars(online_rules).values() if isinstance(rule, Rule)}
+    assert {example.rule for example in EXAMPLES} == set(RULES) - online
 
 
 @each(EXAMPLES)

@@ -1,142 +1,23 @@
 """No setting is accepted and ignored: another value changes the resources or the findings."""
 
-import json
-from functools import cache, partial
+from functools import cache
 
 import pytest
 
 from components import registry
-from components.core.late import Ref
-from components.slurm.conf.files import render
-from components.slurm.controller.bundle import description
-from components.slurm.controller.settings import ControllerSettings
-from infra import plan as planning
-from infra.blueprint.expansion import expanded
-from infra.stack import CheckedStack
-from tests.components.custom_image.pieces import IMAGE
-from tests.rules.pieces import (
-    AS_DYNAMIC,
-    AS_TPU,
-    DASHBOARD,
-    WITH_ACCOUNT,
-    WITH_EXASCALER,
-    WITH_LUSTRE,
-    WITH_SECOND_NETWORK,
-)
-from tests.rules.samples import BESIDE, SAMPLES
-from tests.support import more_modules as more
-from tests.support.blueprints import (
-    CONTROLLER,
-    FILESTORE,
-    GPU_CLUSTER,
-    LOGIN,
-    NODESET,
-    PARTITION,
-    VPC,
-    blueprint,
-    check,
-    module,
-)
-from tests.support.script_modules import NFS, SCRIPT, VM, WAIT, shell
+from tests.rules.hosts import HOSTS, KINDS, ONLY_OPTIONS, outcome, plain_outcome
+from tests.rules.nested_samples import nested_fields, nested_samples
+from tests.rules.pieces import key, mount
+from tests.rules.samples import sample_of
+from tests.support.blueprints import GPU_CLUSTER
+from tests.support.script_modules import shell
 
-NET = {"net": module(VPC, enable_cloud_nat=False, enable_cloud_router=False, enable_iap_ssh_ingress=False)}
-# Writing any setting that `use` or a var would have filled can bring these about.
-OF_WIRING = {"use-wires-nothing", "unused-module", "unused-var"}
-# Resource options, which a plan does not hold. test_rebuilds.py finds this one in the engine's state.
-ONLY_OPTIONS = {("image", "state_timeout")}
-N1 = {"machine_type": "n1-standard-8"}
-BARE = {"project_id": "test-project", "subnetwork_self_link": "default"}
+# The rules that say that a setting is not used.
+SAYS_SO = {"setting-has-no-effect", "runner-not-run", "conflicting-settings"}
 
 
-def slurm(**members):
-    """With no network module, as that takes most of a plan's time."""
-    return members | {"ctl": module(CONTROLLER, [list(members)[-1]], **BARE, **N1)}
-
-
-def nodeset(name, entry, **settings):
-    own = module(entry["source"], **entry["settings"] | BARE | settings)
-    return slurm(**{name: own}, queue=module(PARTITION, [name], partition_name="queue"))
-
-
-def mounted(name, modules):
-    return NET | modules | {"ctl": module(CONTROLLER, [name], **BARE)}
-
-
-# For each module, by its id, the least blueprint in which all its settings count.
-HOSTS = {
-    "net": {"net": module(VPC)},
-    "psa": NET | {"psa": WITH_LUSTRE["psa"]},
-    "sa": WITH_ACCOUNT,
-    "vm": {"vm": module(VM, **BARE, **N1)},
-    "nfs": {"nfs": module(NFS, **BARE, **N1), "vm": module(VM, ["nfs"], **BARE)},
-    "wait": {"wait": module(WAIT, instance_name="one")},
-    "script": {
-        "script": module(SCRIPT, runners=[shell("true")]),
-        "vm": module(VM, ["script"], **BARE),
-    },
-    **{name: {name: entry} for name, entry in more.ALONE.items()},
-    "image": {"image": module(IMAGE, subnetwork_name="default", **N1)},
-    "board": {"board": module(DASHBOARD)},
-    "home": mounted("home", {"home": module(FILESTORE, ["net"])}),
-    "lustre": mounted("lustre", WITH_LUSTRE),
-    "exa": mounted("exa", WITH_EXASCALER | WITH_SECOND_NETWORK),
-    "login": slurm(login=module(LOGIN, **BARE, **N1)),
-    "ctl": nodeset("nodes", module(NODESET))
-    | {"login": module(LOGIN, **BARE)}
-    | {"ctl": module(CONTROLLER, ["queue", "login"], **BARE, **N1)},
-    "nodes": nodeset("nodes", module(NODESET), **N1),
-    "queue": nodeset("nodes", module(NODESET), **N1),
-    "dynamic": nodeset("dynamic", AS_DYNAMIC["nodes"], **N1),
-    "tpu": nodeset("tpu", AS_TPU["nodes"]),
-}
-KINDS = {name: registry.find(modules[name]["source"]) for name, modules in HOSTS.items()}
-
-
-def outcome(name, settings):
-    """What a blueprint gives, with the cheap parts first: most settings show without a plan."""
-    entry = HOSTS[name][name]
-    checked = check(blueprint(HOSTS[name] | {name: entry | {"settings": entry["settings"] | settings}}))
-    refused = {"invalid-setting", "unknown-setting", "missing-setting", "invalid-label"}
-    assert [finding for finding in checked.findings if finding.rule in refused] == []
-    # `expand` and `review` print every kind of value.
-    data = expanded(checked.modules[name])
-    assert json.loads(json.dumps(data)) == data
-
-    def clusters():
-        # cluster.json holds cloud-assigned values, so a plan shows it as unknown.
-        found = [m.settings for m in checked.modules.values() if isinstance(m.settings, ControllerSettings)]
-        return [
-            (description(c, "address", {n.short_name: "" for n in c.vm_nodesets}), render(c)) for c in found
-        ]
-
-    def outputs():
-        # Some settings, such as a network's nic_type, only reach the modules that take its outputs.
-        shows_in_outputs = name == "net" or name in more.ALONE
-        kind = KINDS[name]
-        values = kind.outputs(checked.modules[name].settings, partial(Ref, name))
-        return [getattr(values, output) for output in kind.outputs.names()] if shows_in_outputs else []
-
-    def resources():
-        return [
-            planning.to_json(resource)
-            for resource in planning.plan(CheckedStack(checked, ready_timeout=None))
-        ]
-
-    return [
-        lambda: sorted({finding.rule for finding in checked.findings} - OF_WIRING),
-        clusters,
-        cache(resources),
-        outputs,
-    ]
-
-
-@cache
-def plain_outcome(name):
-    return outcome(name, {})
-
-
-def looked_up(table, name, field, default):
-    return table.get(f"{name}.{field}", table.get(field, default))
+def differ(before, after):
+    return any(old() != new() for old, new in zip(before, after, strict=True))
 
 
 @pytest.mark.parametrize("name", HOSTS)
@@ -158,10 +39,74 @@ def test_every_module_is_covered():
     ],
 )
 def test_a_setting_changes_the_resources_or_the_findings(name, field):
-    default = KINDS[name].settings.__pydantic_fields__[field].default
-    value = looked_up(SAMPLES, name, field, not default if isinstance(default, bool) else None)
-    assert value is not None, f"add a value for {field} to samples.py"
-    beside = looked_up(BESIDE, name, field, {})
+    value, beside = sample_of(name, KINDS[name], field)
     before = outcome(name, beside) if beside else plain_outcome(name)
     after = outcome(name, beside | {field: value})
-    assert any(old() != new() for old, new in zip(before, after, strict=True))
+    assert differ(before, after)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "path"),
+    [
+        pytest.param(name, path, id=".".join((name, *path)))
+        for name, kind in KINDS.items()
+        for path in nested_fields(kind.settings)
+        if (name, path[-1]) not in ONLY_OPTIONS
+    ],
+)
+def test_so_does_a_field_of_a_nested_block(name, path):
+    before, after = (outcome(name, settings) for settings in nested_samples(name, KINDS[name], path))
+    assert SAYS_SO.intersection(after[0]()) or differ(before, after)
+
+
+@cache
+def switched_off(name, switch):
+    return outcome(name, {switch: False})
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "switch"),
+    [
+        (name, switch)
+        for name, kind in KINDS.items()
+        for switch, info in kind.settings.__pydantic_fields__.items()
+        if info.default is True
+    ],
+)
+def test_a_switch_that_is_off_silences_no_other_setting(name, switch):
+    def is_ignored(field):
+        value, beside = sample_of(name, KINDS[name], field)
+        before = outcome(name, beside | {switch: False}) if beside else switched_off(name, switch)
+        after = outcome(name, beside | {field: value, switch: False})
+        return not SAYS_SO.intersection(after[0]()) and not differ(before, after)
+
+    if switched_off(name, switch)[0]() == plain_outcome(name)[0]():
+        # Every module is given labels, and a network has nothing to put them on but its NAT addresses.
+        others = (f for f in KINDS[name].settings.__pydantic_fields__ if f not in (switch, "labels"))
+        assert [f for f in others if (name, f) not in ONLY_OPTIONS and is_ignored(f)] == []
+
+
+def local_ssd(**more):
+    return {"additional_disks": [{"disk_type": "local-ssd", **more}]}
+
+
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [
+        ("nodes", local_ssd(disk_name="a")),
+        ("login", local_ssd(disk_labels={"a": "b"})),
+        ("ctl", local_ssd(disk_resource_manager_tags={"tagKeys/1": "tagValues/2"})),
+        ("nodes", {"additional_disks": [{"disk_encryption_key_service_account": "a@example.com"}]}),
+        ("nodes", local_ssd(disk_encryption_key=key())),
+        ("image", {"source_image": "a", "source_image_family": "b"}),
+        ("home", {"labels": {"ghpc_role": "a"}}),
+        ("login", {"labels": {"slurm_cluster_name": "a"}}),
+        ("vm", {"network_storage": [mount("/a", mount_options="ro", mount_runner=shell("true"))]}),
+        ("queue", {"is_default": True, "partition_conf": {"Default": "NO"}}),
+        ("queue", {"exclusive": True, "partition_conf": {"OverSubscribe": "YES"}}),
+    ],
+)
+def test_a_setting_that_another_overrides_is_reported(name, settings):
+    assert SAYS_SO.intersection(outcome(name, settings)[0]())

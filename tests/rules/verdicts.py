@@ -16,8 +16,14 @@ def vm(kind, **settings):
         if "guest_accelerator" in settings:
             [settings["guest_accelerator"]] = settings["guest_accelerator"]
         return gpu_cluster(**{own.get(name, name): value for name, value in settings.items()})
-    if settings.get("machine_type", "").startswith(("a4x-", "c4a-", "n4a-", "t2a-")):
+    if settings.get("machine_type", "").startswith(("c4a-", "n4a-", "t2a-")):
         settings.setdefault("instance_image", ARM_IMAGE)
+    if settings.get("machine_type", "").startswith(("a4-", "a4x-", "g4-")):
+        # The public Slurm images' driver is too old for their GPUs.
+        settings |= {
+            "instance_image": {"project": "test-project", "family": "own"},
+            "instance_image_custom": True,
+        }
     if kind == "dynamic":
         return changed(cluster(**AS_DYNAMIC), {"nodes": setting(**settings)})
     return cluster(**{kind: setting(**settings)})

@@ -73,7 +73,8 @@ def cluster(variables=None, **changes):
         "nodes": module(NODESET, ["net"]),
         "queue": module(PARTITION, ["nodes"], partition_name="queue"),
         "login": module(LOGIN, ["net"]),
-        "ctl": module(CONTROLLER, ["net", "home", "queue", "login"]),
+        "ctl": module(CONTROLLER, ["net", "home", "queue", "login"])
+        | {"silence": ["controller-default-account"]},
     }
     return changed(blueprint(base, variables), changes)
 

@@ -20,7 +20,7 @@ mount -t proc proc "$root/proc"
 exec chroot "$root" /usr/bin/env -i HOME=/root "PATH=/stubs:$GUEST_PATH" /script
 """
 # Whatever would need a real VM only notes its call.
-_STUBS = "systemctl udevadm sleep apt-get yum curl modprobe mount umount mdadm exportfs"
+_STUBS = "systemctl systemd-escape udevadm sleep apt-get yum curl modprobe mount umount mdadm exportfs"
 
 
 @cache

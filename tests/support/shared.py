@@ -1,4 +1,7 @@
-"""The reference material beside the checkout. Tests that need it are skipped where it is absent."""
+"""The reference material beside the checkout. Where it is absent, each test that needs it shows as skipped.
+
+Parametrize from it only through `found_in`: a plain glob gives no cases in a fresh clone, and says nothing.
+"""
 
 import json
 from pathlib import Path
@@ -10,7 +13,21 @@ ROOT = Path(__file__).parents[2]
 SHARED = ROOT.parent / "shared"
 FOUNDING = SHARED / "blueprints" / "enterprise.yaml"
 
-needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="../shared is absent")
+
+def needs(path):
+    return pytest.mark.skipif(not path.exists(), reason=f"needs ../{path.relative_to(ROOT.parent)}")
+
+
+needs_shared = needs(SHARED)
+
+
+def found_in(path, read):
+    """A case for each entry of the map `read(path)`, or one that is skipped for want of `path`."""
+    if not path.exists():
+        return [pytest.param(None, id=f"no-{path.name}", marks=needs(path))]
+    found = read(path)
+    assert found, f"{path} holds no case"
+    return [pytest.param(value, id=name) for name, value in found.items()]
 
 
 def reference(name):
@@ -18,9 +35,10 @@ def reference(name):
 
 
 def cases(name):
-    path = SHARED / "cases" / name
-    listed = yaml.safe_load(path.read_text()) if path.exists() else []
-    return [pytest.param(case, id=case["name"]) for case in listed]
+    def by_name(path):
+        return {case["name"]: case for case in yaml.safe_load(path.read_text())}
+
+    return found_in(SHARED / "cases" / name, by_name)
 
 
 def case_blueprint(case):

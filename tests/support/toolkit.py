@@ -1,11 +1,10 @@
-"""The shared blueprints whose modules we have, with what their user would fill in."""
+"""The shared blueprints, with what their user would fill in."""
 
 import re
 
 import yaml
 
-from components import registry
-from tests.support.shared import SHARED
+from tests.support.shared import SHARED, found_in
 
 BLUEPRINTS = SHARED / "blueprints"
 
@@ -19,19 +18,16 @@ VALUES = {
 _PLACEHOLDER = re.compile(r"<.*>|^your-")
 
 
-def blueprints():
-    """A blueprint joins this list as soon as its last module is registered."""
-    return [path for path in sorted(BLUEPRINTS.rglob("*.yaml")) if not missing_modules(path)]
+def blueprints(folder=BLUEPRINTS):
+    return {name(path): path for path in sorted(folder.rglob("*.yaml"))}
+
+
+def blueprint_cases():
+    return found_in(BLUEPRINTS, blueprints)
 
 
 def name(path):
     return path.relative_to(BLUEPRINTS).with_suffix("").as_posix()
-
-
-def missing_modules(path):
-    groups = yaml.safe_load(path.read_text())["deployment_groups"]
-    sources = {module["source"] for group in groups for module in group["modules"]}
-    return sorted(source for source in sources if registry.short_source(source) not in registry.PACKAGES)
 
 
 def variables(path):

@@ -6,6 +6,7 @@ import contextlib
 import json
 import logging
 import random
+import re
 import ssl
 import threading
 import time
@@ -13,13 +14,14 @@ import urllib.error
 import urllib.request
 import uuid
 from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
 from http.client import HTTPException
 from typing import Any, Callable, Dict, Iterable, Iterator, Mapping, TypeVar
 from urllib.parse import urlencode
 
 from .errors import ApiError, reply_error
 
-__all__ = ["BETA", "COMPUTE", "ENDPOINTS", "TPU", "Api", "ApiError", "Json", "each", "raise_first"]
+__all__ = ["BETA", "COMPUTE", "ENDPOINTS", "TPU", "Api", "ApiError", "Json", "each", "raise_first", "seconds"]
 
 Json = Dict[str, Any]
 T = TypeVar("T")
@@ -44,6 +46,8 @@ _WAIT_TIMEOUT = 150
 
 
 class Api:
+    attempts = ATTEMPTS
+
     def __init__(
         self,
         token: Callable[[], str],
@@ -80,7 +84,7 @@ class Api:
             if error.status == 401 and not renewed:
                 self._token, renewed = None, True
                 continue
-            if not error.transient or attempt >= ATTEMPTS:
+            if not error.transient or attempt >= self.attempts:
                 raise error
             pause = max(asked_pause, min(2 ** (attempt - 1), _LONGEST_PAUSE) * random.uniform(0.5, 1))
             log.info("%s %s: %s. Trying again in %.1f s.", method, path, error, pause)
@@ -136,3 +140,8 @@ def raise_first(results: Iterable[object]) -> None:
     for result in results:
         if isinstance(result, ApiError):
             raise result
+
+
+def seconds(timestamp: str) -> float:
+    """Of an RFC 3339 time. Python 3.8 reads neither Z nor nanoseconds."""
+    return datetime.fromisoformat(re.sub(r"\.\d+", "", timestamp).replace("Z", "+00:00")).timestamp()

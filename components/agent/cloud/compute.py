@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import Iterable, Iterator
 
-from .api import COMPUTE, Api, Json, each
+from .api import COMPUTE, Api, Json, each, seconds
 from .errors import ApiError, operation_error, partial_listing
-from .machine import CLUSTER_LABEL, Machine, last_part, owning_nodeset, seconds
+from .machine import Listing, Machine, last_part
+from .owner import CLUSTER_LABEL, TEMPLATE_LABEL, Owner
 
 BULK_LIMIT = 5000
 # A VM that is being deleted is STOPPING.
@@ -14,8 +15,13 @@ HALTED = frozenset({"DEPROVISIONING", "STOPPING", "STOPPED", "SUSPENDING", "SUSP
 
 # Whole VMs, with their start-up scripts, would make a large cluster's listing tens of megabytes.
 _VM_FIELDS = (
-    "items/*/instances(id,name,status,labels,creationTimestamp,resourcePolicies),"
-    "items/*/warning,nextPageToken,unreachables,warning"
+    "items/*/instances(id,name,status,labels,creationTimestamp,resourcePolicies,networkInterfaces/subnetwork,"
+    "resourceStatus/physicalHostTopology),items/*/warning,nextPageToken,unreachables,warning"
+)
+_NO_GUEST_ATTRIBUTES = (
+    "VMs report through guest attributes, which the organization policy compute.disableGuestAttributesAccess "
+    "turns off. Have it lifted for this project. Or set hpcstack:wait_for_ready: false, and `up` ends "
+    "without learning whether the VMs work; an image cannot be built that way."
 )
 
 
@@ -35,37 +41,67 @@ def guest_attribute(api: Api, project: str, zone: str, instance: str, key: str) 
     except ApiError as error:
         if error.status == 404:
             return None
+        if error.status == 412:
+            raise ApiError(error.status, error.reason, f"{error.message} {_NO_GUEST_ATTRIBUTES}") from None
         raise
     items = reply.get("queryValue", {}).get("items", ())
     return next((item.get("value") for item in items if f"{item['namespace']}/{item['key']}" == key), None)
 
 
-def list_vms(api: Api, project: str, cluster: str, region: str | None = None) -> list[Machine]:
-    """All of the cluster's nodes in the region, or in the project, or else an ApiError."""
+def list_vms(api: Api, project: str, owner: Owner, region: str | None = None) -> Listing:
+    """Whole for the region, or for the project, or else an ApiError."""
+    listing = Listing()
+    for zone, vm in labelled_vms(api, project, owner.cluster, region):
+        labels, subnet = vm.get("labels", {}), first_subnet(vm)
+        listing.has_namesake |= owner.is_stranger(labels, subnet)
+        if (nodeset := owner.nodeset_of(vm["name"], labels)) and (
+            not region or zone.startswith(f"{region}-")
+        ):
+            path = f"projects/{project}/zones/{zone}/instances/{vm['id']}"
+            policies = tuple(map(path_of, vm.get("resourcePolicies", ())))
+            created = seconds(vm["creationTimestamp"])
+            listing.add(
+                Machine(
+                    vm["name"],
+                    nodeset,
+                    zone,
+                    path,
+                    vm["status"],
+                    created,
+                    policies,
+                    labels.get(TEMPLATE_LABEL, ""),
+                    _place(vm.get("resourceStatus", {}).get("physicalHostTopology", {})),
+                ),
+                owner,
+                labels,
+                subnet,
+            )
+    return listing
+
+
+def _place(host: Json) -> tuple[str, ...]:
+    return (f"{host.get('cluster')}/{host['block']}", host.get("subblock", "")) if host.get("block") else ()
+
+
+def first_subnet(properties: Json) -> str:
+    """Of a VM or a template."""
+    return str((properties.get("networkInterfaces") or [{}])[0].get("subnetwork", ""))
+
+
+def labelled_vms(api: Api, project: str, cluster: str, region: str | None) -> Iterator[tuple[str, Json]]:
+    """Each VM in the project with the cluster's name as its label, and its zone. `region` must answer."""
 
     def wanted(scope: str) -> bool:
         place = last_part(scope)
         return region is None or place in (region, "global") or place.startswith(f"{region}-")
 
-    vms: list[Machine] = []
     path = f"projects/{project}/aggregated/instances"
     for page in api.pages(COMPUTE, path, filter=f'labels.{CLUSTER_LABEL} = "{cluster}"', fields=_VM_FIELDS):
         _require_whole({**page, "unreachables": list(filter(wanted, page.get("unreachables", ())))})
         for scope, found in page.get("items", {}).items():
             if wanted(scope):
                 _require_whole(found)
-                vms += _nodes(found.get("instances", ()), project, last_part(scope), cluster)
-    return vms
-
-
-def _nodes(instances: Iterable[Json], project: str, zone: str, cluster: str) -> Iterator[Machine]:
-    for vm in instances:
-        if nodeset := owning_nodeset(vm["name"], vm.get("labels", {}), cluster):
-            path = f"projects/{project}/zones/{zone}/instances/{vm['id']}"
-            policies = tuple(map(last_part, vm.get("resourcePolicies", ())))
-            yield Machine(
-                vm["name"], nodeset, zone, path, vm["status"], seconds(vm["creationTimestamp"]), policies
-            )
+            yield from ((last_part(scope), vm) for vm in found.get("instances", ()))
 
 
 def list_items(api: Api, path: str, **query: str) -> list[Json]:
@@ -100,7 +136,9 @@ def finish(api: Api, operation: Json) -> None:
         raise error
 
 
-def finish_all(api: Api, started: Iterable[Json | ApiError], harmless: int) -> list[ApiError | None]:
+def finish_all(
+    api: Api, started: Iterable[Json | ApiError], harmless: int | None = None
+) -> list[ApiError | None]:
     """The outcome of each request, where failing with the status `harmless` is success."""
     outcomes = each(lambda one: one if isinstance(one, ApiError) else finish(api, one), started)
     return [error if error and error.status != harmless else None for error in outcomes]

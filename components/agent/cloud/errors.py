@@ -22,6 +22,10 @@ class ApiError(Exception):
         return f"{self.reason}: {self.message}"
 
     @property
+    def out_of_stock(self) -> bool:
+        return any(word in str(self).lower() for word in ("resource_pool_exhausted", "stockout"))
+
+    @property
     def transient(self) -> bool:
         """Rate limits and exhausted quotas share their statuses, and both speak of "quota"."""
         text = str(self).lower()
@@ -53,6 +57,14 @@ def operation_error(operation: dict[str, Any]) -> ApiError | None:
     return ApiError(
         operation.get("httpErrorStatusCode", 0), errors[0].get("code", "UNKNOWN"), " ".join(messages)
     )
+
+
+def name_taken(name: str, zone: str) -> ApiError:
+    message = (
+        f"{name} in {zone} is not marked as this cluster's, so it is left alone. "
+        "Give one of the two clusters another slurm_cluster_name or zone, or delete it if it is a leftover."
+    )
+    return ApiError(409, "NAME_TAKEN", message)
 
 
 def partial_listing(detail: object) -> ApiError:

@@ -1,13 +1,11 @@
-"""A VM or TPU that Slurm made, and the labels that say so."""
+"""The VMs and TPUs that Slurm made."""
 
 from __future__ import annotations
 
-import re
-from datetime import datetime
+from dataclasses import dataclass, field
 from typing import Mapping, NamedTuple
 
-CLUSTER_LABEL = "slurm_cluster_name"
-NODESET_LABEL = "slurm_nodeset"
+from .owner import Owner
 
 
 class Machine(NamedTuple):
@@ -18,24 +16,37 @@ class Machine(NamedTuple):
     path: str
     state: str
     created: float
+    # The paths of its resource policies.
     policies: tuple[str, ...] = ()
+    # The mark of the template that it was made from, if it has one.
+    template: str = ""
+    # Its block and its sub-block, if Google tells them.
+    place: tuple[str, ...] = ()
 
 
-def owner_labels(cluster: str, nodeset: str) -> dict[str, str]:
-    return {CLUSTER_LABEL: cluster, NODESET_LABEL: nodeset}
+@dataclass
+class Listing:
+    """The nodes of all clusters of one name. Only `own` may be started, stopped or deleted."""
 
+    own: list[Machine] = field(default_factory=list)
+    others: list[Machine] = field(default_factory=list)
+    # Those of `others` that are unmarked, and may be the cluster's from before a change of its blueprint.
+    doubtful: list[Machine] = field(default_factory=list)
+    # Whether any VM, a controller for one, shows that another cluster has this name.
+    has_namesake: bool = False
 
-def owning_nodeset(name: str, labels: Mapping[str, str], cluster: str) -> str | None:
-    """None for what is not a node of this cluster, such as a user's copy of one, labels and all."""
-    nodeset = labels.get(NODESET_LABEL)
-    if nodeset and labels.get(CLUSTER_LABEL) == cluster and name.rpartition("-")[0] == f"{cluster}-{nodeset}":
-        return nodeset
-    return None
+    def add(self, machine: Machine, owner: Owner, labels: Mapping[str, str], subnet: str) -> None:
+        if owner.owns(labels, subnet):
+            self.own.append(machine)
+            return
+        self.others.append(machine)
+        if owner.may_own(labels, subnet):
+            self.doubtful.append(machine)
 
-
-def seconds(timestamp: str) -> float:
-    """Of an RFC 3339 time. Python 3.8 reads neither Z nor nanoseconds."""
-    return datetime.fromisoformat(re.sub(r"\.\d+", "", timestamp).replace("Z", "+00:00")).timestamp()
+    @property
+    def policies(self) -> set[str]:
+        """The paths of the placement policies that the cluster's own VMs are in."""
+        return {path for machine in self.own for path in machine.policies}
 
 
 def last_part(link: str) -> str:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import Iterable
 
-from .api import TPU, Api, Json, each
-from .errors import ApiError, partial_listing
-from .machine import Machine, last_part, owning_nodeset, seconds
+from .api import TPU, Api, Json, each, seconds
+from .errors import ApiError, name_taken, partial_listing
+from .machine import Listing, Machine, last_part
+from .owner import Owner
 
 HALTED = frozenset({"DELETING", "STOPPING", "STOPPED", "PREEMPTED", "TERMINATED", "HIDING", "HIDDEN"})
 
@@ -29,18 +30,23 @@ def _collection(project: str, zone: str) -> str:
     return f"projects/{project}/locations/{zone}/nodes"
 
 
-def list_tpus(api: Api, project: str, zone: str, cluster: str) -> list[Machine]:
-    """All of the cluster's nodes in the zone, or else an ApiError."""
-    tpus = []
+def _evidence(node: Json) -> tuple[dict[str, str], str]:
+    return node.get("labels", {}), node.get("networkConfig", {}).get("subnetwork", "")
+
+
+def list_tpus(api: Api, project: str, zone: str, owner: Owner) -> Listing:
+    """Whole for the zone, or else an ApiError."""
+    tpus = Listing()
     for page in api.pages(TPU, _collection(project, zone)):
         if page.get("unreachable"):
             raise partial_listing(", ".join(page["unreachable"]) + " did not answer.")
         for node in page.get("nodes", ()):
             name = last_part(node["name"])
-            if nodeset := owning_nodeset(name, node.get("labels", {}), cluster):
+            if nodeset := owner.nodeset_of(name, node.get("labels", {})):
                 path = f"{_collection(project, zone)}/{name}"
                 state = node.get("state", "STATE_UNSPECIFIED")
-                tpus.append(Machine(name, nodeset, zone, path, state, seconds(node["createTime"])))
+                machine = Machine(name, nodeset, zone, path, state, seconds(node["createTime"]))
+                tpus.add(machine, owner, *_evidence(node))
     return tpus
 
 
@@ -49,12 +55,11 @@ def create(api: Api, project: str, zone: str, name: str, node: Json) -> Json | N
     try:
         return api.call(TPU, "POST", _collection(project, zone), node, nodeId=name)
     except ApiError as error:
-        if (
-            error.status == 409
-            and get(api, f"{_collection(project, zone)}/{name}").get("labels") == node["labels"]
-        ):
-            return None
-        raise
+        if error.status != 409:
+            raise
+        if get(api, f"{_collection(project, zone)}/{name}").get("labels") != node["labels"]:
+            raise name_taken(name, zone) from error
+        return None
 
 
 def get(api: Api, path: str) -> Json:
@@ -94,8 +99,8 @@ def finish(api: Api, operation: Json) -> None:
     raise ApiError(0, "TIMEOUT", f"{operation['name']} has not finished.")
 
 
-def settled(api: Api, path: str) -> Json | None:
-    """The TPU once it is no longer on its way up or down; None if it is gone by then."""
+def settled(api: Api, path: str, owner: Owner) -> Json | None:
+    """The TPU once it is no longer on its way up or down; None if the owner has none of that name then."""
     for _ in range(_POLLS):
         try:
             node = get(api, path)
@@ -103,6 +108,8 @@ def settled(api: Api, path: str) -> Json | None:
             if error.status == 404:
                 return None
             raise
+        if not owner.owns(*_evidence(node)):
+            return None
         if node.get("state") not in BUSY:
             return node
         api.sleep(_POLL_SECONDS)

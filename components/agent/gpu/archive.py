@@ -16,8 +16,8 @@ from ..host.errors import AgentError, retry
 log = logging.getLogger(__name__)
 
 
-def install(url: str, sha256: str, target: Path, patience: float = 300) -> None:
-    """`target` becomes the archive's one top folder. It exists whole or not at all."""
+def install(url: str, sha256: str, target: Path, patience: float = 300, keep: Path | None = None) -> None:
+    """`target` becomes the archive's one top folder, whole or not at all. `keep` becomes the archive."""
     draft = target.with_name(".draft")
     shutil.rmtree(draft, ignore_errors=True)
     draft.mkdir(parents=True)
@@ -28,7 +28,10 @@ def install(url: str, sha256: str, target: Path, patience: float = 300) -> None:
             raise AgentError(f"{url} answered {found.code} {found.reason}.")
         if found != sha256:
             raise AgentError(f"{url} has the SHA-256 checksum {found}, not {sha256}. Nothing was unpacked.")
-        unpack(draft / "archive", draft / "files").rename(target)
+        unpacked = unpack(draft / "archive", draft / "files")
+        if keep:
+            (draft / "archive").rename(keep)
+        unpacked.rename(target)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
 

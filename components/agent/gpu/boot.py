@@ -6,12 +6,13 @@ import logging
 import sys
 from pathlib import Path
 
-from ..host import files, mounts, units
+from ..contract import GPU_SCRIPT, GpuConfig
+from ..host import files, mounts, scripts, units
 from ..host.errors import AgentError, retry
 from ..host.metadata import Metadata
 from ..host.status import Status
 from ..host.system import Host
-from . import attempts, config, driver, runtimes, spark, workers
+from . import attempts, config, driver, members, runtimes, service, spark, upkeep, workers
 
 log = logging.getLogger(__name__)
 
@@ -31,15 +32,15 @@ KillMode=process
 """
 # A slave also waits for the master's own downloads.
 _MASTER_PATIENCE, _SLAVE_PATIENCE = 180, 1500
+_SCRIPT_SECONDS = 3600
 
 
-def run(host: Host | None = None, metadata: Metadata | None = None) -> None:
-    host, metadata = host or Host(), metadata or Metadata()
+def run(host: Host, metadata: Metadata) -> None:
     with files.locked(host.path(attempts.LOCK)):
         digest = metadata.required(config.DIGEST)
         done = False
         try:
-            done = _apply(host, metadata, Status(metadata, digest))
+            done = _apply(host, metadata, Status(metadata, digest, host))
         finally:
             attempts.record(host, digest, failed=not done)
 
@@ -50,23 +51,50 @@ def _apply(host: Host, metadata: Metadata, status: Status) -> bool:
         units.install(host, WATCHER, _WATCHER_UNIT)
         units.start(host, WATCHER)
         wanted = config.read(metadata)
-    if wanted.install_gpu_driver:
+        standalone = config.spark_of(wanted, metadata)
+    with status.step("join the cluster", announce=False):
+        _join(host, metadata, wanted)
+    if wanted["install_gpu_driver"]:
         with status.step("install the GPU driver"):
             if not driver.ensure(host):
                 log.info("Restarting the VM to load the driver.")
                 host.run("systemctl", "reboot")
                 return False
-    mounts.apply(host, status, [mounts.entry_for(storage) for storage in wanted.mounts])
-    if wanted.spark:
-        _start_spark(host, status, wanted.spark)
-        with status.step("start Spark's master" if wanted.spark.is_master else "join Spark's master"):
-            if not _joined(host, metadata, wanted.spark, status.digest):
+    mounts.apply(host, status, [mounts.entry_for(storage) for storage in wanted["mounts"]])
+    if script := metadata.attribute(GPU_SCRIPT):
+        with status.step("run the start-up script"):
+            _run_script(host, script)
+    if standalone:
+        _start_spark(host, status, standalone)
+        with status.step("start Spark's master" if standalone.is_master else "join Spark's master"):
+            if not _joined(host, metadata, standalone, status.digest):
                 return False
     else:
         with status.step("stop Spark", announce=False):
             spark.switch_off(host)
     status.ready()
     return True
+
+
+def _join(host: Host, metadata: Metadata, wanted: GpuConfig) -> None:
+    member = members.own(wanted, metadata)
+    service.start(host, metadata, member)
+    if count := wanted["members"]["count"]:
+        members.record(host, member, count)
+        return
+    try:
+        retry(lambda: upkeep.report(host, member, busy=True), 60, longest_pause=3)
+    except AgentError as error:
+        # The VM is of use without it, and the watcher goes on asking.
+        log.warning("%s", error)
+
+
+def _run_script(host: Host, text: str) -> None:
+    """At every boot, as a stop empties Local SSD and memory."""
+    path = host.path("/var/lib/hpcstack/startup-script")
+    files.write(path, text, 0o700)
+    boot = files.read(host.path("/proc/sys/kernel/random/boot_id"))
+    scripts.run_once(host, "startup-script", path, _SCRIPT_SECONDS, boot)
 
 
 def _start_spark(host: Host, status: Status, wanted: config.Spark) -> None:

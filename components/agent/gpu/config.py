@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-import json
-from typing import Any, NamedTuple
+from typing import NamedTuple, Sequence
 
+from ..contract import GpuConfig
 from ..host.metadata import Metadata
+from ..host.parsing import parse
 
 DIGEST = "hpcstack-digest"
 
@@ -14,8 +15,9 @@ class Spark(NamedTuple):
     url: str
     sha256: str
     port: int
-    master: str  # an address, as is the next
-    address: str
+    master: str  # The master's address.
+    address: str  # This VM's.
+    mirrors: Sequence[str] = ()
 
     @property
     def is_master(self) -> bool:
@@ -26,16 +28,13 @@ class Spark(NamedTuple):
         return f"spark://{self.master}:{self.port}"
 
 
-class Config(NamedTuple):
-    install_gpu_driver: bool
-    mounts: list[dict[str, Any]]
-    spark: Spark | None
+def read(metadata: Metadata) -> GpuConfig:
+    return parse(metadata.required("hpcstack-config"), GpuConfig, "hpcstack-config", optional=["master"])
 
 
-def read(metadata: Metadata) -> Config:
-    given = json.loads(metadata.required("hpcstack-config"))
-    spark = None
-    if given["spark"]:
-        address = metadata.get("instance/network-interfaces/0/ip")
-        spark = Spark(**{"master": address, **given["spark"]}, address=address)
-    return Config(given["install_gpu_driver"], given["mounts"], spark)
+def spark_of(config: GpuConfig, metadata: Metadata) -> Spark | None:
+    if not (given := config["spark"]):
+        return None
+    address = metadata.get("instance/network-interfaces/0/ip")
+    master = given["master"] if "master" in given else address  # noqa: SIM401 (mypy does not check get's key)
+    return Spark(given["url"], given["sha256"], given["port"], master, address, given["mirrors"])

@@ -11,7 +11,7 @@ from typing import Mapping
 from ..host import files, units
 from ..host.errors import AgentError
 from ..host.system import Host
-from . import archive
+from . import sources
 from .config import Spark
 
 MASTER, WORKER = "hpcstack-spark-master", "hpcstack-spark-worker"
@@ -53,9 +53,11 @@ OOMPolicy=continue
 def install(host: Host, spark: Spark) -> None:
     release = _release(host, spark)
     if not release.exists():
-        archive.install(spark.url, spark.sha256, release)
+        sources.install(host, spark, release)
     if not (release / "bin/spark-class").is_file():
         raise AgentError(f"{spark.url} is not a binary release of Spark: it has no bin/spark-class.")
+    if spark.is_master:
+        sources.offer(host, spark)
 
 
 def configure(host: Host, spark: Spark, java: Path, python: str, gpus: int) -> None:
@@ -112,6 +114,7 @@ def switch_off(host: Host) -> None:
     if host.path(HOME).is_symlink():
         units.stop(host, WORKER)
         units.stop(host, MASTER)
+        units.stop(host, sources.SERVER)
         for command in _COMMANDS:
             host.path(f"/usr/local/bin/{command}").unlink(missing_ok=True)
         host.path(HOME).unlink()

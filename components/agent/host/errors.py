@@ -15,6 +15,10 @@ class AgentError(Exception):
     """Its message is written for the user."""
 
 
+class Unreadable(AgentError):
+    """A bundle or configuration that cannot be used, however long one waits."""
+
+
 EXPECTED = (AgentError, OSError, HTTPException)
 
 
@@ -25,7 +29,7 @@ def retry(action: Callable[[], T], seconds: float, pause: float = 1, longest_pau
         try:
             return action()
         except EXPECTED as error:
-            if time.monotonic() + pause > deadline:
+            if isinstance(error, Unreadable) or time.monotonic() + pause > deadline:
                 raise
             log.info("Trying again in %.0f s: %s", pause, error)
         time.sleep(pause)

@@ -31,7 +31,10 @@ def start(path: Path = AGENT_LOG, console: bool = False) -> None:
             # The kernel refuses long lines, and shows only urgent ones on the console.
             serial.setFormatter(logging.Formatter("<3>hpcstack: %(message).800s"))
             handlers.append(serial)
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s", handlers=handlers)
+    # In this form the images' Ops Agent finds the time and the severity.
+    logging.basicConfig(
+        level=logging.INFO, format="%(asctime)s %(levelname)s: %(message)s", handlers=handlers
+    )
 
 
 def rotate(config: Path, *patterns: str) -> None:

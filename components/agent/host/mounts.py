@@ -7,8 +7,9 @@ import os
 import shutil
 import tempfile
 from pathlib import Path
-from typing import Any, Mapping, Sequence
+from typing import Sequence
 
+from ..contract import Mount
 from . import clients, fstab
 from .errors import EXPECTED, retry
 from .fstab import Entry
@@ -18,23 +19,34 @@ from .system import Host
 log = logging.getLogger(__name__)
 
 _HOME = "/home"
+# A new controller's image serves NFS on 2049 before any agent has run. With nothing to export yet, it would
+# tell every client that its open files are gone. This port opens only once the folders are back.
+CONTROLLER_NFS_PORT = 482
+# These matter only at a boot, the VM's or its controller's, so a change of them is not worth a new mount.
+_BOOT_OPTIONS = ("_netdev", "nofail", "auto", "noauto", f"port={CONTROLLER_NFS_PORT}")
 
 
-def entry_for(storage: Mapping[str, Any], default_server: str = "") -> Entry:
-    """`storage` is a blueprint's network_storage."""
+def entry_for(storage: Mount, default_server: str = "", its_port: int | None = None) -> Entry:
     kind, remote = storage["fs_type"], storage["remote_mount"]
-    server = storage.get("server_ip") or default_server
-    options = [option for option in (storage.get("mount_options") or "defaults").split(",") if option]
+    server = storage["server_ip"] or default_server
+    options = [option for option in (storage["mount_options"] or "defaults").split(",") if option]
     if kind == "gcsfuse":
         source, _, folder = (remote[len("gs://") :] if remote.startswith("gs://") else remote).partition("/")
         options += [f"only_dir={folder.strip('/')}"] if folder.strip("/") else []
     elif kind == "nfs":
         source = f"{server}:/{remote.lstrip('/')}"
+        if its_port and not storage["server_ip"] and not any(o.startswith("port=") for o in options):
+            options.append(f"port={its_port}")
     else:
         kind = "lustre"
         source = f"{server if '@' in server else server + '@tcp'}:/{remote.lstrip('/')}"
-    # A server that is away must not stop the VM short of the agent, which reports it.
-    options = list(dict.fromkeys([*options, "_netdev", "nofail"]))
+    # A server that is away must not stop the VM short of the agent, which reports it. The helpers of
+    # Lustre and gcsfuse refuse nofail, so systemd is kept from those, and the agent mounts them at each boot.
+    if kind == "nfs":
+        options += ["_netdev", "nofail"]
+    else:
+        options = [*(o for o in options if o not in ("nofail", "auto", "noauto")), "_netdev", "noauto"]
+    options = list(dict.fromkeys(options))
     return Entry(source, os.path.normpath("/" + storage["local_mount"].lstrip("/")), kind, ",".join(options))
 
 
@@ -43,7 +55,7 @@ def apply(host: Host, status: Status, wanted: Sequence[Entry], patience: float =
     ordered = sorted(wanted, key=lambda entry: entry.point)
     with status.step("update /etc/fstab", announce=False):
         old = fstab.entries(host)
-        changed = {entry.point for entry in set(old) ^ set(ordered)}
+        changed = {entry.point for entry in set(map(_as_mounted, old)) ^ set(map(_as_mounted, ordered))}
         for entry in reversed(old):
             # What lies below a changed mount has to be mounted again on top of it.
             if any(f"{entry.point}/".startswith(f"{point}/") for point in changed):
@@ -53,7 +65,11 @@ def apply(host: Host, status: Status, wanted: Sequence[Entry], patience: float =
         with status.step(f"mount {entry.source} on {entry.point}", announce=False):
             if not fstab.is_mounted(host, entry.point):
                 clients.ensure(host, entry.fs_type)
-                _mount(host, entry, patience)
+                _mount(host, status, entry, patience)
+
+
+def _as_mounted(entry: Entry) -> Entry:
+    return entry._replace(options=",".join(o for o in entry.options.split(",") if o not in _BOOT_OPTIONS))
 
 
 def _unmount(host: Host, point: str) -> None:
@@ -62,11 +78,15 @@ def _unmount(host: Host, point: str) -> None:
         host.run("umount", "-l", point)
 
 
-def _mount(host: Host, entry: Entry, patience: float) -> None:
+def _mount(host: Host, status: Status, entry: Entry, patience: float) -> None:
     def attempt() -> None:
         # systemd may be mounting it too, after a reboot.
         if not fstab.is_mounted(host, entry.point):
-            host.run("mount", entry.point, timeout=120)
+            try:
+                host.run("mount", entry.point, timeout=120)
+            except EXPECTED:
+                status.announce()
+                raise
 
     point = host.path(entry.point)
     point.mkdir(parents=True, exist_ok=True)

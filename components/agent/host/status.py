@@ -5,10 +5,12 @@ from __future__ import annotations
 import contextlib
 import json
 import logging
-from typing import Iterator
+from typing import Any, Iterator
 
+from . import motd
 from .errors import EXPECTED
 from .metadata import Metadata
+from .system import Host
 
 KEY = "hpcstack/status"
 LOG_BYTES = 4000
@@ -24,6 +26,14 @@ class StepFailed(Exception):
         self.cause = cause
 
 
+def read_report(text: str | None) -> dict[str, Any]:
+    """Any user of the VM can write a guest attribute, so what is no report counts as none."""
+    with contextlib.suppress(ValueError):
+        if isinstance(status := json.loads(text or "{}"), dict):
+            return status
+    return {}
+
+
 class _Tail(logging.Handler):
     def __init__(self) -> None:
         super().__init__(logging.INFO)
@@ -36,11 +46,13 @@ class _Tail(logging.Handler):
 class Status:
     """with status.step("mount /home"): ...; then status.ready()."""
 
-    def __init__(self, metadata: Metadata, digest: str | None = None) -> None:
+    def __init__(self, metadata: Metadata, digest: str | None = None, host: Host | None = None) -> None:
+        """With `host`, its message of the day says the same."""
         self.digest = digest
+        self._host = host
         self._metadata = metadata
         self._tail = _Tail()
-        self._announced = False
+        self._step = self._announced = ""
 
     @contextlib.contextmanager
     def step(self, words: str, announce: bool = True) -> Iterator[None]:
@@ -51,9 +63,9 @@ class Status:
         logging.getLogger().addHandler(self._tail)
         try:
             log.info("Step: %s", words)
+            self._step = words
             if announce or not self._announced:
-                self._announced = True
-                self._publish("booting", words)
+                self.announce()
             yield
         except StepFailed:
             raise
@@ -64,11 +76,21 @@ class Status:
         finally:
             logging.getLogger().removeHandler(self._tail)
 
+    def announce(self) -> None:
+        """Also for a step that is usually quick, once it turns out not to be."""
+        if self._announced != self._step:
+            self._announced = self._step
+            self._publish("booting", self._step)
+
     def ready(self) -> None:
         log.info("Ready.")
         self._publish("ready", "ready")
 
     def _publish(self, state: str, step: str, **more: str) -> None:
+        if self._host:
+            # A full disk must not hide the failure that it caused.
+            with contextlib.suppress(OSError):
+                motd.show(self._host.path(motd.PATH), state, step)
         value = json.dumps({"state": state, "step": step, "digest": self.digest, **more}, ensure_ascii=False)
         try:
             # Progress may be lost to the rate limit. The outcome waits for the next minute.

@@ -6,17 +6,13 @@ from . import files
 from .errors import AgentError
 from .system import Host
 
-_FOLDER = "/etc/systemd/system"
-
 
 def install(host: Host, name: str, text: str) -> bool:
     """Writes NAME.service. Whether it changed."""
-    return _write(host, f"{name}.service", text)
-
-
-def override(host: Host, name: str, text: str) -> bool:
-    """Writes a drop-in for a service of the image. Whether it changed."""
-    return _write(host, f"{name}.service.d/hpcstack.conf", text)
+    changed = files.write(host.path(f"/etc/systemd/system/{name}.service"), text)
+    if changed:
+        host.run("systemctl", "daemon-reload")
+    return changed
 
 
 def start(host: Host, name: str, restart: bool = False) -> None:
@@ -43,10 +39,3 @@ def has_failed(host: Host, name: str) -> bool:
 def journal(host: Host, name: str) -> str:
     """The service's last words."""
     return host.run("journalctl", "-u", name, "-n", "15", "-o", "cat", "--no-pager", check=False).output
-
-
-def _write(host: Host, name: str, text: str) -> bool:
-    changed = files.write(host.path(f"{_FOLDER}/{name}"), text)
-    if changed:
-        host.run("systemctl", "daemon-reload")
-    return changed

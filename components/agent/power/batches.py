@@ -6,7 +6,7 @@ from typing import Iterator, NamedTuple, Sequence
 
 from ..cloud.compute import BULK_LIMIT
 from ..cloud.placement import Policy, size_limit
-from .nodesets import Nodeset
+from .nodesets import VmNodeset
 
 
 class Job(NamedTuple):
@@ -29,12 +29,12 @@ class Batch(NamedTuple):
         return self.job is not None
 
 
-def policy_of(nodeset: Nodeset, job: int | None, first: int) -> Policy:
+def policy_of(nodeset: VmNodeset, job: int | None, first: int) -> Policy:
     shape = nodeset.settings["placement_max_distance"], nodeset.settings["accelerator_topology"]
-    return Policy(nodeset.project, nodeset.region, nodeset.cluster, nodeset.name, job, first, *shape)
+    return Policy(nodeset.project, nodeset.region, nodeset.owner, nodeset.name, job, first, *shape)
 
 
-def plan(nodeset: Nodeset, nodes: Sequence[str], jobs: Sequence[Job], placed: bool) -> Iterator[Batch]:
+def plan(nodeset: VmNodeset, nodes: Sequence[str], jobs: Sequence[Job], placed: bool) -> Iterator[Batch]:
     waiting = set(nodeset.indexes(nodes))
     block = nodeset.settings["block_size"] if placed else None
     size = block or (size_limit(nodeset.settings["placement_max_distance"]) if placed else BULK_LIMIT)

@@ -6,10 +6,11 @@ import logging
 from typing import NamedTuple, Sequence
 
 from ..cloud.api import BETA, COMPUTE, Api, ApiError, Json
-from ..cloud.machine import last_part, owner_labels
+from ..cloud.machine import last_part
+from ..cloud.owner import TEMPLATE_LABEL
 from . import flex
 from .batches import Batch
-from .nodesets import Nodeset
+from .nodesets import VmNodeset
 
 log = logging.getLogger(__name__)
 
@@ -20,7 +21,7 @@ class Reservation(NamedTuple):
     allows_placement: bool
 
 
-def reservation_of(api: Api, nodeset: Nodeset) -> Reservation:
+def reservation_of(api: Api, nodeset: VmNodeset) -> Reservation:
     target = nodeset.settings["reservation"]
     if not target:
         return Reservation({}, allows_placement=True)
@@ -56,12 +57,14 @@ def _placed(policies: list[str]) -> Json:
     return {"resourcePolicies": policies, "scheduling": {"onHostMaintenance": "TERMINATE"}}
 
 
-def send(api: Api, nodeset: Nodeset, batch: Batch, reservation: Reservation, zones: Sequence[str]) -> Json:
+def send(
+    api: Api, nodeset: VmNodeset, batch: Batch, reservation: Reservation, template: str, zones: Sequence[str]
+) -> Json:
     settings, properties = nodeset.settings, _properties(nodeset, batch, reservation)
     body = {
         "count": len(batch.nodes),
         "minCount": len(batch.nodes) if batch.all_or_nothing else 1,
-        "sourceInstanceTemplate": settings["template"],
+        "sourceInstanceTemplate": template,
         "perInstanceProperties": {node: {} for node in batch.nodes},
         "instanceProperties": properties,
     }
@@ -78,7 +81,7 @@ def send(api: Api, nodeset: Nodeset, batch: Batch, reservation: Reservation, zon
     return api.change(service, "POST", f"projects/{nodeset.project}/{place}/instances/bulkInsert", body)
 
 
-def _properties(nodeset: Nodeset, batch: Batch, reservation: Reservation) -> Json:
+def _properties(nodeset: VmNodeset, batch: Batch, reservation: Reservation) -> Json:
     properties = {"labels": nodeset.labels, **reservation.properties}
     if batch.policy:
         properties = _merged(properties, _placed([batch.policy.name]))
@@ -89,7 +92,9 @@ def _properties(nodeset: Nodeset, batch: Batch, reservation: Reservation) -> Jso
         properties = _merged(properties, {"scheduling": {"maintenanceInterval": interval}})
     properties = _merged(properties, nodeset.settings["instance_properties"])
     # Without these labels the VM would never be deleted.
-    return _merged(properties, {"labels": owner_labels(nodeset.cluster, nodeset.name)})
+    return _merged(
+        properties, {"labels": {**nodeset.owner.labels(nodeset.name), TEMPLATE_LABEL: nodeset.template_mark}}
+    )
 
 
 def _merged(base: Json, over: Json) -> Json:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from ..cloud.api import Json
+from ..contract import Flex
 
 _WEEK = 7 * 24 * 3600
 # A VM's time runs from its start, and a job's from when its nodes have booted.
 _BOOT_SECONDS = 600
 
 
-def properties(flex: Json, time_limit: int | None) -> Json:
+def properties(flex: Flex, time_limit: int | None) -> Json:
     """`time_limit` is that of the job that has these VMs to itself, in seconds."""
     seconds = flex["max_run_duration"]
     if time_limit and time_limit <= _WEEK:

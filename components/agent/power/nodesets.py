@@ -2,94 +2,127 @@
 
 from __future__ import annotations
 
+import hashlib
 import logging
 from dataclasses import dataclass
-from typing import Iterable
+from typing import Iterable, Union
 
+from .. import contract
 from ..cloud import compute, tpu
-from ..cloud.api import Api, Json
-from ..cloud.machine import Machine, owner_labels
+from ..cloud.api import Api
+from ..cloud.machine import Listing, Machine
+from ..cloud.owner import DEPLOYMENT_LABEL, Owner
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Nodeset:
-    cluster: str
+class _Nodeset:
+    owner: Owner
     name: str
-    settings: Json
-
-    @property
-    def is_tpu(self) -> bool:
-        return bool(self.settings["kind"] == "tpu")
+    settings: contract.PoweredNodeset
 
     @property
     def project(self) -> str:
-        return str(self.settings["project"])
+        return self.settings["project"]
 
     @property
     def region(self) -> str:
-        return str(self.settings["region"])
+        return self.settings["region"]
 
     @property
     def static(self) -> int:
-        return int(self.settings["static"])
+        return self.settings["static"]
 
     @property
     def size(self) -> int:
-        return self.static + int(self.settings["dynamic"])
-
-    @property
-    def uses_job_duration(self) -> bool:
-        return not self.is_tpu and bool(self.settings["flex"] and self.settings["flex"]["use_job_duration"])
+        return self.static + self.settings["dynamic"]
 
     @property
     def labels(self) -> dict[str, str]:
-        return {**self.settings["labels"], **owner_labels(self.cluster, self.name)}
+        return {**self.settings["labels"], **self.owner.labels(self.name)}
 
     def node(self, index: int) -> str:
-        return f"{self.cluster}-{self.name}-{index}"
+        return f"{self.owner.cluster}-{self.name}-{index}"
 
     def index(self, node: str) -> int | None:
         """None unless the node is one of this nodeset's."""
         prefix, _, number = node.rpartition("-")
-        ours = prefix == f"{self.cluster}-{self.name}" and number.isdecimal() and int(number) < self.size
+        ours = (
+            prefix == f"{self.owner.cluster}-{self.name}" and number.isdecimal() and int(number) < self.size
+        )
         return int(number) if ours else None
 
     def indexes(self, nodes: Iterable[str]) -> list[int]:
         return sorted({index for index in map(self.index, nodes) if index is not None})
 
-    def machines(self, api: Api) -> dict[str, list[Machine]]:
-        """By name, which VMs in different zones can share."""
-        if self.is_tpu:
-            found = tpu.list_tpus(api, self.project, self.settings["zone"], self.cluster)
-        else:
-            found = compute.list_vms(api, self.project, self.cluster, self.region)
+    def by_name(self, listing: Listing) -> dict[str, list[Machine]]:
+        """This nodeset's own machines. VMs in different zones can share a name."""
         machines: dict[str, list[Machine]] = {}
-        for machine in found:
+        for machine in listing.own:
             if machine.nodeset == self.name:
                 machines.setdefault(machine.name, []).append(machine)
         return machines
 
 
-def powered(cluster: Json) -> dict[str, Nodeset]:
+@dataclass(frozen=True)
+class VmNodeset(_Nodeset):
+    settings: contract.VmNodeset
+
+    @property
+    def template_mark(self) -> str:
+        return hashlib.sha256(self.settings["template"].encode()).hexdigest()[:16]
+
+    @property
+    def uses_job_duration(self) -> bool:
+        return bool(self.settings["flex"] and self.settings["flex"]["use_job_duration"])
+
+    def listing(self, api: Api) -> Listing:
+        return compute.list_vms(api, self.project, self.owner, self.region)
+
+
+@dataclass(frozen=True)
+class TpuNodeset(_Nodeset):
+    settings: contract.TpuNodeset
+
+    def listing(self, api: Api) -> Listing:
+        return tpu.list_tpus(api, self.project, self.settings["zone"], self.owner)
+
+
+Nodeset = Union[VmNodeset, TpuNodeset]
+
+
+def owner_of(cluster: contract.Cluster) -> Owner:
+    deployments = set()
+    for settings in cluster["nodesets"].values():
+        if settings["kind"] != "dynamic":
+            overrides = settings["instance_properties"].get("labels") if settings["kind"] == "vm" else None
+            deployments.add({**settings["labels"], **(overrides or {})}.get(DEPLOYMENT_LABEL) or "")
+    subnets = tuple(subnet["self_link"] for subnet in cluster["subnets"])
+    return Owner(cluster["cluster"], cluster["owner"], subnets, frozenset(deployments))
+
+
+def powered(cluster: contract.Cluster) -> dict[str, Nodeset]:
+    owner = owner_of(cluster)
     return {
-        name: Nodeset(cluster["cluster"], name, settings)
+        name: VmNodeset(owner, name, settings)
+        if settings["kind"] == "vm"
+        else TpuNodeset(owner, name, settings)
         for name, settings in cluster["nodesets"].items()
         if settings["kind"] != "dynamic"
     }
 
 
-def owner(nodesets: dict[str, Nodeset], node: str) -> Nodeset | None:
+def containing(nodesets: dict[str, Nodeset], node: str) -> Nodeset | None:
     nodeset = nodesets.get(node.rpartition("-")[0].rpartition("-")[2])
     return nodeset if nodeset and nodeset.index(node) is not None else None
 
 
-def split(cluster: Json, nodes: Iterable[str]) -> list[tuple[Nodeset, list[str]]]:
+def split(cluster: contract.Cluster, nodes: Iterable[str]) -> list[tuple[Nodeset, list[str]]]:
     nodesets = powered(cluster)
     groups: dict[str, list[str]] = {}
     for node in dict.fromkeys(nodes):
-        if nodeset := owner(nodesets, node):
+        if nodeset := containing(nodesets, node):
             groups.setdefault(nodeset.name, []).append(node)
         else:
             log.warning("Leaving %s alone: it is in no nodeset that hpcstack powers.", node)

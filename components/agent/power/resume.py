@@ -3,29 +3,22 @@
 from __future__ import annotations
 
 import json
-import os
 from pathlib import Path
 from typing import Callable, Sequence
 
-from ..cloud.api import Api, ApiError, Json, each
-from ..host.metadata import Metadata
+from ..cloud.api import Api, ApiError, each
+from ..contract import Cluster
 from . import nodesets, tpus, vms
 from .batches import Job
 from .hostlist import expand
-from .nodesets import Nodeset
+from .nodesets import Nodeset, TpuNodeset
 from .slurm import Slurm
 
 # Each notice is a command, and an array may have thousands of jobs.
 _MOST_NOTICES = 20
 
 
-def run(cluster: Json, hostlist: str) -> None:
-    metadata = Metadata()
-    jobs = read_jobs(cluster, os.environ.get("SLURM_RESUME_FILE"))
-    resume(Api(metadata.token), Slurm(), cluster, hostlist, jobs, lambda: metadata.required("startup-script"))
-
-
-def read_jobs(cluster: Json, resume_file: str | None) -> list[Job]:
+def read_jobs(cluster: Cluster, resume_file: str | None) -> list[Job]:
     """slurmctld leaves the file out, or empty, if it cannot write JSON."""
     text = Path(resume_file).read_text(encoding="utf-8") if resume_file else ""
     exclusive = {name for name, partition in cluster["partitions"].items() if partition["exclusive"]}
@@ -40,7 +33,7 @@ def read_jobs(cluster: Json, resume_file: str | None) -> list[Job]:
 
 
 def resume(
-    api: Api, slurm: Slurm, cluster: Json, hostlist: str, jobs: Sequence[Job], bootstrap: Callable[[], str]
+    api: Api, slurm: Slurm, cluster: Cluster, hostlist: str, jobs: Sequence[Job], bootstrap: Callable[[], str]
 ) -> None:
     """`bootstrap` gives the start-up script for TPUs, which have no template to hold it."""
 
@@ -52,17 +45,17 @@ def resume(
 
     def power_up(nodeset: Nodeset, nodes: list[str]) -> None:
         try:
-            if nodeset.is_tpu:
+            if isinstance(nodeset, TpuNodeset):
                 metadata = {
                     "startup-script": bootstrap(),
                     "enable-guest-attributes": "TRUE",
-                    "hpcstack-controller": cluster["controller"]["address"],
+                    "hpcstack-controller": ",".join(each["address"] for each in cluster["controllers"]),
                 }
                 tpus.power_up(api, nodeset, nodes, metadata, fail)
             else:
                 limits = slurm.time_limits() if nodeset.uses_job_duration else {}
                 timed = [job._replace(time_limit=limits.get(job.id)) for job in jobs]
-                vms.Launch(api, nodeset, fail).run(nodes, timed)
+                vms.launch(api, nodeset, nodes, timed, fail)
         except ApiError as error:
             fail(nodes, error)
 

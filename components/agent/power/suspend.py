@@ -5,30 +5,26 @@ from __future__ import annotations
 import logging
 
 from ..cloud import compute
-from ..cloud.api import Api, ApiError, Json, raise_first
-from ..host.metadata import Metadata
+from ..cloud.api import Api, ApiError, raise_first
+from ..contract import Cluster
 from . import nodesets, tpus
 from .hostlist import expand
 
 log = logging.getLogger(__name__)
 
 
-def run(cluster: Json, hostlist: str) -> None:
-    suspend(Api(Metadata().token), cluster, hostlist)
-
-
-def suspend(api: Api, cluster: Json, hostlist: str) -> None:
+def suspend(api: Api, cluster: Cluster, hostlist: str) -> None:
     """Does not wait: sync deletes whatever outlives its node, and resume whatever is in its way."""
     log.info("Powering down %s", hostlist)
     outcomes: list[object] = []
     for nodeset, nodes in nodesets.split(cluster, expand(hostlist)):
         try:
-            existing = nodeset.machines(api)
+            existing = nodeset.by_name(nodeset.listing(api))
         except ApiError as error:
             outcomes.append(error)
             continue
         machines = [machine for node in nodes for machine in existing.get(node, ())]
-        if nodeset.is_tpu:
+        if isinstance(nodeset, nodesets.TpuNodeset):
             outcomes += tpus.power_down(api, machines, nodeset.settings["preserve"])
         else:
             outcomes += compute.delete(api, [vm.path for vm in machines], until_gone=False)

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import logging
-import time
 from typing import Iterable
 
 from ..cloud import compute, placement, tpu
-from ..cloud.api import Api, ApiError, Json, raise_first
-from ..cloud.machine import Machine
+from ..cloud.api import Api, ApiError, raise_first
+from ..cloud.machine import Listing, Machine
 from ..cloud.placement import Policy
-from ..host.metadata import Metadata
+from ..contract import Cluster
 from . import batches, hostlist, nodesets, tpus
+from .nodesets import Nodeset, TpuNodeset, VmNodeset
 from .slurm import Node, Slurm
 
 log = logging.getLogger(__name__)
@@ -23,12 +23,8 @@ GRACE_SECONDS = 60
 DYNAMIC_NODE_SECONDS = 3600
 
 
-def run(cluster: Json) -> None:
-    sync(Api(Metadata().token), Slurm(), cluster, time.time())
-
-
-def sync(api: Api, slurm: Slurm, cluster: Json, now: float) -> None:
-    """Does all that it safely can, then raises the first ApiError."""
+def sync(api: Api, slurm: Slurm, cluster: Cluster, now: float) -> list[Machine]:
+    """Does all that it safely can, then raises the first ApiError. Returns the cluster's machines."""
     one_pass = _Pass(api, slurm, cluster, now)
     one_pass.fail_lost_nodes()
     one_pass.revive_nodes()
@@ -37,6 +33,7 @@ def sync(api: Api, slurm: Slurm, cluster: Json, now: float) -> None:
     one_pass.delete_orphans()
     one_pass.delete_policies()
     raise_first(one_pass.outcomes)
+    return [machine for listing in one_pass.listings.values() for machine in listing.own]
 
 
 class _Pass:
@@ -45,40 +42,47 @@ class _Pass:
     A machine is lost only if its node was up both times, and an orphan only if its node was off both times.
     """
 
-    def __init__(self, api: Api, slurm: Slurm, cluster: Json, now: float) -> None:
-        self.api, self.slurm, self.name, self.now = api, slurm, cluster["cluster"], now
+    def __init__(self, api: Api, slurm: Slurm, cluster: Cluster, now: float) -> None:
+        self.api, self.slurm, self.owner, self.now = api, slurm, nodesets.owner_of(cluster), now
         self.nodesets = nodesets.powered(cluster)
         self.outcomes: list[object] = []
         self.before = slurm.nodes()
         # By project and TPU zone, or None for VMs. A listing that failed has no entry.
-        self.listings: dict[tuple[str, str | None], list[Machine]] = {}
+        self.listings: dict[tuple[str, str | None], Listing] = {}
         for project, zone in dict.fromkeys(
             [(cluster["project"], None), *map(_source, self.nodesets.values())]
         ):
             try:
                 self.listings[project, zone] = (
-                    tpu.list_tpus(api, project, zone, self.name)
+                    tpu.list_tpus(api, project, zone, self.owner)
                     if zone
-                    else compute.list_vms(api, project, self.name)
+                    else compute.list_vms(api, project, self.owner)
                 )
             except ApiError as error:
                 self.outcomes.append(error)
         self.nodes = slurm.nodes()
         self.powered = {
-            name: node for name, node in self.nodes.items() if nodesets.owner(self.nodesets, name)
+            name: node for name, node in self.nodes.items() if nodesets.containing(self.nodesets, name)
         }
         self.states = {
             machine.name: machine.state
-            for machines in self.listings.values()
-            for machine in sorted(machines, key=lambda one: not _halted(one.state))
+            for listing in self.listings.values()
+            for machine in sorted(listing.own, key=lambda one: not _halted(one.state))
+        }
+        # A node may be running its job on one of these. If it is not, Slurm finds that it does not respond.
+        self.doubtful = {
+            machine.name
+            for listing in self.listings.values()
+            for machine in listing.doubtful
+            if not _halted(machine.state)
         }
 
     def _loss(self, name: str) -> str | None:
         """What became of a node's machine, if it is known not to be running."""
-        nodeset = nodesets.owner(self.nodesets, name)
+        nodeset = nodesets.containing(self.nodesets, name)
         if not nodeset or _source(nodeset) not in self.listings:
             return None
-        kind = "TPU" if nodeset.is_tpu else "VM"
+        kind = "TPU" if isinstance(nodeset, TpuNodeset) else "VM"
         if name not in self.states:
             return f"{kind} was deleted"
         return f"{kind} stopped or preempted: {self.states[name]}" if _halted(self.states[name]) else None
@@ -89,7 +93,9 @@ class _Pass:
         for name, node in self.powered.items():
             if not (node.up and name in self.before and self.before[name].up and (loss := self._loss(name))):
                 continue
-            if not node.has("drain", "fail"):
+            if name in self.doubtful and name not in self.states:
+                log.warning("%s has no mark, and may be another cluster's. It will not be deleted.", name)
+            elif not node.has("drain", "fail"):
                 lost.setdefault(loss, []).append(name)
             elif node.has("allocated", "mixed", "completing"):
                 # Its job is requeued, and the administrator's reason stays.
@@ -134,17 +140,17 @@ class _Pass:
         if self.now - machine.created < GRACE_SECONDS:
             return False
         # A node that Slurm does not list is unwanted only if the blueprint has dropped it too.
-        dropped = nodesets.owner(self.nodesets, machine.name) is None
+        dropped = nodesets.containing(self.nodesets, machine.name) is None
         views: Iterable[Node | None] = (self.before.get(machine.name), self.nodes.get(machine.name))
         return all(node.off if node else dropped for node in views)
 
     def delete_orphans(self) -> None:
-        for (_, tpu_zone), machines in self.listings.items():
-            orphans = [machine for machine in machines if self._is_orphan(machine)]
+        for (_, tpu_zone), listing in self.listings.items():
+            orphans = [machine for machine in listing.own if self._is_orphan(machine)]
             if tpu_zone:
                 for machine in orphans:
-                    nodeset = nodesets.owner(self.nodesets, machine.name)
-                    preserve = bool(nodeset and nodeset.settings.get("preserve"))
+                    nodeset = nodesets.containing(self.nodesets, machine.name)
+                    preserve = isinstance(nodeset, TpuNodeset) and nodeset.settings["preserve"]
                     self.outcomes += tpus.power_down(self.api, [machine], preserve)
             elif orphans := [vm for vm in orphans if vm.state != "STOPPING"]:
                 log.info("Deleting %s, which no node needs", hostlist.compress(vm.name for vm in orphans))
@@ -153,17 +159,18 @@ class _Pass:
     def delete_policies(self) -> None:
         unused: list[Policy] = []
         for project, region in sorted(
-            {(n.project, n.region) for n in self.nodesets.values() if not n.is_tpu}
+            {(n.project, n.region) for n in self.nodesets.values() if isinstance(n, VmNodeset)}
         ):
             if (project, None) not in self.listings:
                 continue
-            used = {name for vm in self.listings[project, None] for name in vm.policies}
+            vms = self.listings[project, None]
+            used = vms.policies
             try:
-                policies = placement.list_policies(self.api, project, region, self.name)
+                policies = placement.list_policies(self.api, project, region, self.owner, vms)
             except ApiError as error:
                 self.outcomes.append(error)
                 continue
-            unused += (policy for policy in policies if policy.name not in used)
+            unused += (policy for policy in policies if policy.path not in used)
         if not unused:
             return
         # Read after the policies, so that whoever made one for a resume in flight is seen.
@@ -185,15 +192,16 @@ class _Pass:
         if policy.job is not None:
             return policy.job in jobs
         nodeset = self.nodesets.get(policy.nodeset)
-        if f"{policy.cluster}-{policy.nodeset}" in starting:
+        if f"{self.owner.cluster}-{policy.nodeset}" in starting:
             return True
-        if not (nodeset and nodeset.settings.get("placement")):
+        if not (isinstance(nodeset, VmNodeset) and nodeset.settings["placement"]):
             return False
-        return policy.first < nodeset.static and policy == batches.policy_of(nodeset, None, policy.first)
+        usual = policy._replace(aside=False)
+        return policy.first < nodeset.static and usual == batches.policy_of(nodeset, None, policy.first)
 
 
-def _source(nodeset: nodesets.Nodeset) -> tuple[str, str | None]:
-    return nodeset.project, nodeset.settings["zone"] if nodeset.is_tpu else None
+def _source(nodeset: Nodeset) -> tuple[str, str | None]:
+    return nodeset.project, nodeset.settings["zone"] if isinstance(nodeset, TpuNodeset) else None
 
 
 def _halted(state: str) -> bool:

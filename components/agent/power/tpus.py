@@ -8,20 +8,20 @@ from typing import Mapping, Sequence
 from ..cloud import tpu
 from ..cloud.api import Api, ApiError, Json, each, raise_first
 from ..cloud.machine import Machine
-from .nodesets import Nodeset
+from .nodesets import TpuNodeset
 from .vms import Fail
 
 log = logging.getLogger(__name__)
 
 
 def power_up(
-    api: Api, nodeset: Nodeset, nodes: Sequence[str], metadata: Mapping[str, str], fail: Fail
+    api: Api, nodeset: TpuNodeset, nodes: Sequence[str], metadata: Mapping[str, str], fail: Fail
 ) -> None:
-    existing = nodeset.machines(api)
+    existing = nodeset.by_name(nodeset.listing(api))
 
     def begin(name: str) -> Json | None:
         wanted = _node(nodeset, name, metadata)
-        if name in existing and (old := tpu.settled(api, path := existing[name][0].path)):
+        if name in existing and (old := tpu.settled(api, path := existing[name][0].path, nodeset.owner)):
             if old.get("state") == "STOPPED" and nodeset.settings["preserve"] and _is_like(old, wanted):
                 log.info("Starting %s", name)
                 return tpu.start(api, path)
@@ -59,19 +59,19 @@ def _is_like(old: Json, wanted: Json) -> bool:
     return same_metadata and all(old.get(key) == wanted[key] for key in keys if key in wanted)
 
 
-def _node(nodeset: Nodeset, name: str, metadata: Mapping[str, str]) -> Json:
+def _node(nodeset: TpuNodeset, name: str, metadata: Mapping[str, str]) -> Json:
     settings = nodeset.settings
     account, config = settings["service_account"], settings["accelerator_config"]
     accelerator = (
-        {"acceleratorType": settings["node_type"]}
-        if settings["node_type"]
-        else {"acceleratorConfig": {"type": config["version"], "topology": config["topology"]}}
+        {"acceleratorConfig": {"type": config["version"], "topology": config["topology"]}}
+        if config and not settings["node_type"]
+        else {"acceleratorType": settings["node_type"]}
     )
     return {
         **accelerator,
         "runtimeVersion": settings["runtime_version"],
         "labels": nodeset.labels,
-        "tags": [nodeset.cluster],
+        "tags": [nodeset.owner.cluster],
         "metadata": {**metadata, "hpcstack-group": f"nodeset/{nodeset.name}", "hpcstack-node": name},
         "networkConfig": {"subnetwork": settings["subnetwork"], "enableExternalIps": settings["public_ip"]},
         "schedulingConfig": {"preemptible": settings["preemptible"], "reserved": settings["reserved"]},

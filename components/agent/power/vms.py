@@ -7,23 +7,50 @@ from typing import Callable, Sequence
 
 from ..cloud import compute, placement
 from ..cloud.api import Api, ApiError, Json, each, raise_first
-from ..cloud.errors import operation_error
+from ..cloud.errors import name_taken, operation_error
+from ..contract import Fallback
 from . import batches, bulk_request, hostlist
 from .batches import Batch, Job
-from .nodesets import Nodeset
+from .nodesets import VmNodeset
 
 log = logging.getLogger(__name__)
 
 Fail = Callable[[Sequence[str], ApiError], None]
 
 
-class Launch:
+def launch(api: Api, nodeset: VmNodeset, nodes: Sequence[str], jobs: Sequence[Job], fail: Fail) -> None:
     """`fail` hears of each node that will get no VM, as soon as that is known."""
+    settings = nodeset.settings
+    choices: list[Fallback] = [
+        {"template": settings["template"], "zones": settings["zones"]},
+        *settings["fallbacks"],
+    ]
+    short: list[str] = []
 
-    def __init__(self, api: Api, nodeset: Nodeset, fail: Fail) -> None:
-        self._api, self._nodeset, self._fail = api, nodeset, fail
+    def unless_short(failed: Sequence[str], error: ApiError) -> None:
+        if error.out_of_stock:
+            log.info("No machines for %s, so trying the next fallback: %s", hostlist.compress(failed), error)
+            short.extend(failed)
+        else:
+            fail(failed, error)
+
+    for choice in choices:
+        try:
+            _Launch(api, nodeset, choice, fail if choice is choices[-1] else unless_short).run(nodes, jobs)
+        except ApiError as error:
+            fail(nodes, error)
+            return
+        if not short:
+            return
+        nodes, short[:] = list(short), []
+
+
+class _Launch:
+    def __init__(self, api: Api, nodeset: VmNodeset, choice: Fallback, fail: Fail) -> None:
+        self._api, self._nodeset, self._choice, self._fail = api, nodeset, choice, fail
         self._reservation = bulk_request.reservation_of(api, nodeset)
-        self._existing = nodeset.machines(api)
+        self._listing = nodeset.listing(api)
+        self._existing = nodeset.by_name(self._listing)
 
     def run(self, nodes: Sequence[str], jobs: Sequence[Job]) -> None:
         placed = self._nodeset.settings["placement"] and self._reservation.allows_placement
@@ -35,7 +62,7 @@ class Launch:
 
     def _create(self, planned: list[Batch]) -> None:
         """Each step starts all of its operations before it waits for any."""
-        planned = self._with_policies(self._without_old_vms(planned))
+        planned = self._with_policies(self._without_old_vms(self._without_clashes(planned)))
         running = []
         for batch, outcome in zip(planned, each(self._send, planned)):
             if isinstance(outcome, ApiError):
@@ -45,11 +72,18 @@ class Launch:
         for error in filter(None, each(lambda pair: self._follow(*pair), running)):
             log.error("Some VMs may not have been created; ResumeTimeout will tell. %s", error)
 
+    def _without_clashes(self, planned: list[Batch]) -> list[Batch]:
+        """Compute would refuse a whole request for one name that another cluster's VM has in the zone."""
+        in_the_way = (vm for vm in self._listing.others if vm.zone in self._choice["zones"])
+        return self._without(planned, {vm.name: name_taken(vm.name, vm.zone) for vm in in_the_way})
+
     def _without_old_vms(self, planned: list[Batch]) -> list[Batch]:
         """Even one that runs must go: Slurm waits for a node that booted after its request."""
         old = [vm for batch in planned for node in batch.nodes for vm in self._existing.get(node, ())]
         outcomes = compute.delete(self._api, [vm.path for vm in old], until_gone=True)
-        stuck = {vm.name: error for vm, error in zip(old, outcomes) if error}
+        return self._without(planned, {vm.name: error for vm, error in zip(old, outcomes) if error})
+
+    def _without(self, planned: list[Batch], stuck: dict[str, ApiError]) -> list[Batch]:
         cleared = []
         for batch in planned:
             errors = {node: stuck[node] for node in batch.nodes if node in stuck}
@@ -62,24 +96,27 @@ class Launch:
 
     def _with_policies(self, planned: list[Batch]) -> list[Batch]:
         policies = [batch.policy for batch in planned if batch.policy]
-        errors = dict(zip(policies, placement.create(self._api, policies)))
+        provided = dict(zip(policies, placement.provide(self._api, policies, self._listing)))
         ready = []
         for batch in planned:
-            if batch.policy and (error := errors[batch.policy]):
-                self._fail(batch.nodes, error)
+            policy = provided[batch.policy] if batch.policy else None
+            if isinstance(policy, ApiError):
+                self._fail(batch.nodes, policy)
             else:
-                ready.append(batch)
+                ready.append(batch._replace(policy=policy))
         return ready
 
     def _send(self, batch: Batch) -> Json:
-        zones = self._nodeset.settings["zones"]
+        zones = self._choice["zones"]
         if batch.policy:
             # Newcomers to a policy join the zone of the VMs that stay in it.
-            name, replaced = batch.policy.name, set(batch.nodes)
+            path, replaced = batch.policy.path, set(batch.nodes)
             staying = (vm for node, vms in self._existing.items() if node not in replaced for vm in vms)
-            zones = next(([vm.zone] for vm in staying if name in vm.policies and vm.zone in zones), zones)
+            zones = next(([vm.zone] for vm in staying if path in vm.policies and vm.zone in zones), zones)
         log.info("Creating %s", hostlist.compress(batch.nodes))
-        return bulk_request.send(self._api, self._nodeset, batch, self._reservation, zones)
+        return bulk_request.send(
+            self._api, self._nodeset, batch, self._reservation, self._choice["template"], zones
+        )
 
     def _follow(self, batch: Batch, operation: Json) -> None:
         operation = compute.wait(self._api, operation)
@@ -99,7 +136,7 @@ class Launch:
         elif created + len(errors) == len(batch.nodes):
             missing = list(errors)
         else:
-            present = self._nodeset.machines(self._api)
+            present = self._nodeset.by_name(self._nodeset.listing(self._api))
             missing = [node for node in batch.nodes if node in errors or node not in present]
         self._fail_each({node: errors.get(node, cause) for node in missing})
 

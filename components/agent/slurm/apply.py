@@ -3,31 +3,33 @@
 from __future__ import annotations
 
 import logging
-from pathlib import Path
 
 from ..host import files, units
 from ..host.errors import EXPECTED
+from ..host.logs import AGENT_LOG
 from ..host.metadata import Metadata
+from ..host.scripts import ScriptFailed
 from ..host.status import Status, StepFailed
 from ..host.system import Host
-from . import controller, member, paths
-from .bundle import Release
+from . import bundle, controller, member, paths
 from .client import Controller
 from .node import Node, node_name
-from .scripts import ScriptFailed
 
 log = logging.getLogger(__name__)
 
 # The exit status that asks not to be tried again.
 SCRIPT_FAILED = 3
+# Characters that fit the first line of a request, however they are encoded.
+_LOG_END = 5000
 
 
 def run(host: Host, metadata: Metadata) -> int:
-    release = Release(Path(__file__).resolve().parents[2])
-    status = Status(metadata, release.digest)
+    release = bundle.OWN
+    status = Status(metadata, release.digest, host)
     node = Node(host, metadata, status, release, metadata.required("hpcstack-group"))
     try:
         with status.step("prepare the VM"):
+            release.check(node.group_name)
             node.prepare()
         (controller.apply if node.group["role"] == "controller" else member.apply)(node)
     except StepFailed as failure:
@@ -44,6 +46,9 @@ def tell_slurm(host: Host, metadata: Metadata, step: str) -> None:
         group = metadata.required("hpcstack-group")
         if group.startswith("nodeset/") and not units.is_active(host, "slurmd"):
             service = Controller(metadata.required("hpcstack-controller"), group)
-            service.report_failure(node_name(metadata), step)
+            # The node may be deleted before its Ops Agent has sent anything.
+            service.report_failure(
+                node_name(metadata), step, files.read(host.path(str(AGENT_LOG)))[-_LOG_END:]
+            )
     except EXPECTED as error:
         log.warning("Could not tell Slurm of the failure: %s", error)

@@ -5,12 +5,12 @@ from __future__ import annotations
 import logging
 import sys
 
-from ..host import files, units
+from ..host import files, programs, units
 from ..host.errors import EXPECTED, retry
 from ..host.metadata import Metadata
 from ..host.status import Status, StepFailed
 from ..host.system import Host
-from . import bundle, paths, programs, tpu
+from . import bundle, paths, tpu
 from .apply import tell_slurm
 from .bundle import Release
 from .node import node_name
@@ -35,13 +35,14 @@ def run(host: Host, metadata: Metadata, in_container: bool) -> int:
     try:
         if metadata.attribute("hpcstack-node") and not in_container:
             release = _release(host, metadata, updates)
-            (nodeset,) = release.cluster["nodesets"].values()
-            status = Status(metadata, release.digest)
-            return tpu.boot(host, status, nodeset["docker_image"], node_name(metadata))
+            (nodeset,) = release.membership["nodesets"].values()
+            if nodeset["kind"] == "tpu":
+                status = Status(metadata, release.digest, host)
+                return tpu.boot(host, status, nodeset["docker_image"], node_name(metadata))
         with updates.lock():
             updates.forget()
             # First, so that it runs however this boot ends. It applies nothing while the lock is held.
-            with Status(metadata).step("start the agent's daemon"):
+            with Status(metadata, host=host).step("start the agent's daemon"):
                 _start_daemon(host)
             return updates.apply(_release(host, metadata, updates))
     except StepFailed as failure:

@@ -10,17 +10,29 @@ import tempfile
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Dict, NamedTuple
+from typing import NamedTuple, TypeVar
 
-from ..host import files
-from ..host.errors import AgentError
+from ..contract import FORMAT, Cluster, Membership
+from ..host import files, new_agent
+from ..host.errors import AgentError, Unreadable
+from ..host.parsing import parse
 from ..host.system import Host
 from . import paths
 
-Json = Dict[str, Any]
-
-FORMAT = 1
+Description = TypeVar("Description", Cluster, Membership)
 _SPARE_RELEASES = 3
+# Release 0.1.0 wrote none of these, and its controller drops them from what it passes on.
+_NEWER_KEYS = (
+    "owner",
+    "controllers",
+    "dns_zones",
+    "accounting",
+    "snapshot_hours",
+    "database",
+    "fallbacks",
+    "topology",
+    "gpus",
+)
 
 
 class Bundle(NamedTuple):
@@ -37,32 +49,74 @@ class Release:
         return self.folder.name
 
     @cached_property
-    def cluster(self) -> Json:
-        cluster: Json = json.loads(self.read("cluster.json"))
-        if cluster["format"] != FORMAT:
-            raise AgentError(f"cluster.json has format {cluster['format']}, and this agent reads {FORMAT}.")
+    def cluster(self) -> Cluster:
+        """Only the controller has all of this."""
+        cluster = self._description(Cluster)
+        cluster.setdefault("owner", None)
+        cluster.setdefault("accounting", [])
+        cluster.setdefault("snapshot_hours", [])
+        cluster.setdefault("topology", None)
+        cluster.setdefault("database", None)
+        for nodeset in cluster["nodesets"].values():
+            if nodeset["kind"] == "vm":
+                nodeset.setdefault("fallbacks", [])
         return cluster
+
+    @cached_property
+    def membership(self) -> Membership:
+        return self._description(Membership)
+
+    def _description(self, shape: type[Description]) -> Description:
+        text = self.read("cluster.json")
+        if (found := parse(text, dict, "cluster.json").get("format")) != FORMAT:
+            raise Unreadable(f"cluster.json has format {found}, and this agent reads {FORMAT}.")
+        description = parse(text, shape, "cluster.json", optional=_NEWER_KEYS)
+        for nodeset in description["nodesets"].values():
+            if nodeset["kind"] == "dynamic":
+                nodeset.setdefault("gpus", 0)
+        description.setdefault("dns_zones", [])
+        if not description.setdefault("controllers", [description["controller"]]):
+            raise Unreadable("cluster.json names no controller.")
+        return description
+
+    def check(self, group: str) -> None:
+        """Raises Unreadable unless a VM of `group` can read all that it needs."""
+        if group not in (self.cluster if group == "controller" else self.membership)["groups"]:
+            raise Unreadable(f"cluster.json has no group {group}.")
 
     def read(self, name: str) -> bytes:
         return (self.folder / name).read_bytes()
 
     def share(self, group: str) -> Bundle:
         """What a login or compute VM of `group` needs, and no more."""
-        own = self.cluster["groups"][group]
+        whole = self.membership
+        own = whole["groups"][group]
         names = ["agent.json", *own["scripts"]]
         if own["role"] == "login":
             names.append("etc/slurm.conf")
         else:
             names += [str(path.relative_to(self.folder)) for path in self.folder.glob("hooks/*/*")]
-        cluster = {key: self.cluster[key] for key in ("format", "cluster", "controller", "auth")}
-        cluster["groups"] = {group: own}
-        cluster["nodesets"] = {
-            name: {key: nodeset[key] for key in ("kind", "feature", "docker_image") if key in nodeset}
-            for name, nodeset in self.cluster["nodesets"].items()
-            if group == f"nodeset/{name}"
+        part: Membership = {
+            "format": whole["format"],
+            "cluster": whole["cluster"],
+            "controllers": whole["controllers"],
+            "controller": whole["controller"],
+            "auth": whole["auth"],
+            "groups": {group: own},
+            "dns_zones": whole["dns_zones"],
+            "nodesets": {},
         }
+        name = group.partition("nodeset/")[2]
+        if nodeset := whole["nodesets"].get(name):
+            if nodeset["kind"] == "tpu":
+                nodeset = {"kind": "tpu", "docker_image": nodeset["docker_image"]}
+            part["nodesets"][name] = {"kind": "vm"} if nodeset["kind"] == "vm" else nodeset
         shared = {name: self.read(name) for name in names}
-        return Bundle(self.digest, {**shared, "cluster.json": json.dumps(cluster).encode()})
+        return Bundle(self.digest, {**shared, "cluster.json": json.dumps(part).encode()})
+
+
+# The release that this code runs from. The copy of the agent that the bootstrap unpacks is in none.
+OWN = Release(Path(__file__).resolve().parents[2])
 
 
 def linked(host: Host, link: str) -> Release | None:
@@ -83,8 +137,7 @@ def install(host: Host, bundle: Bundle) -> Release:
         return present
     releases = files.folder(host.path(paths.RELEASES))
     _prune(host, releases)
-    sources = json.loads(bundle.files["agent.json"])
-    contents = {**bundle.files, **{f"agent/{name}": text.encode() for name, text in sources.items()}}
+    contents = {**bundle.files, **new_agent.files_of(bundle.files["agent.json"])}
     draft = Path(tempfile.mkdtemp(dir=releases, prefix="draft-"))
     try:
         for name, content in contents.items():

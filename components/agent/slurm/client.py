@@ -10,20 +10,26 @@ import random
 import socket
 import urllib.parse
 from http.client import HTTPConnection
+from typing import Sequence
 
 from ..host.errors import AgentError
 from .bundle import Bundle
 
 # Only root can use a port below 1024, so each side knows that the other is root.
-PORT = 681
+# The kernel's NFS client takes any port from 665 up, and glibc any from 512. Release 0.1.0 had only the
+# second of these, which its templates and its users' firewall rules still name.
+PORTS = (481, 681)
 ROOT_PORTS = range(512, 1024)
 
 
 class Controller:
-    def __init__(self, address: str, group: str, port: int = PORT, own_ports: range = ROOT_PORTS) -> None:
+    def __init__(
+        self, address: str, group: str, ports: Sequence[int] = PORTS, own_ports: range = ROOT_PORTS
+    ) -> None:
+        """`address` may be two, joined by a comma: the primary's and its backup's."""
         self._address = address
         self._group = group
-        self._port = port
+        self._doors = [(one, port) for port in ports for one in address.split(",")]
         self._own_ports = own_ports
 
     def digest(self) -> str:
@@ -39,8 +45,8 @@ class Controller:
     def key(self) -> bytes:
         return self._ask("GET", "/key")
 
-    def report_failure(self, node: str, step: str) -> None:
-        self._ask("POST", "/failure", node=node, step=step)
+    def report_failure(self, node: str, step: str, log: str = "") -> None:
+        self._ask("POST", "/failure", node=node, step=step, log=log)
 
     def _ask(self, method: str, path: str, **query: str) -> bytes:
         with contextlib.closing(self._connect()) as connection:
@@ -52,13 +58,26 @@ class Controller:
         return body
 
     def _connect(self) -> HTTPConnection:
-        for port in random.sample(self._own_ports, len(self._own_ports)):
-            connection = HTTPConnection(self._address, self._port, timeout=30, source_address=("", port))
+        for door in list(self._doors):
             try:
-                connection.connect()
+                connection = HTTPConnection(*door)
+                connection.sock = self._socket(door)
                 return connection
             except OSError as error:
+                problem = error
+                # Behind a firewall each try costs its whole timeout, so another now goes first.
+                self._doors.append(self._doors.pop(0))
+        ports = " or ".join(map(str, sorted({port for _, port in self._doors})))
+        hint = " Does a firewall rule allow it?" if isinstance(problem, socket.timeout) else ""
+        raise AgentError(f"Cannot reach the controller at {self._address}, on TCP {ports}: {problem}.{hint}")
+
+    def _socket(self, door: tuple[str, int]) -> socket.socket:
+        for own in random.sample(self._own_ports, len(self._own_ports)):
+            try:
+                connected = socket.create_connection(door, 8, ("", own))
+                connected.settimeout(30)
+                return connected
+            except OSError as error:
                 if error.errno not in (errno.EADDRINUSE, errno.EADDRNOTAVAIL):
-                    where = f"{self._address}:{self._port}"
-                    raise AgentError(f"Cannot reach the controller at {where}: {error}") from None
+                    raise
         raise AgentError("No port below 1024 is free.")

@@ -17,14 +17,14 @@ from ..host.errors import EXPECTED
 from ..host.metadata import Metadata
 from ..host.status import StepFailed
 from ..host.system import Host
-from . import bundle, paths, state_disk
-from .service import Service
+from . import accounting, bundle, paths, service, state_disk
 from .updates import Updates, agent_command
 
 log = logging.getLogger(__name__)
 
 _SYNC_SECONDS = 30
 _SYNC_TIMEOUT = 1800
+_DUMP_CHECK_SECONDS = 300
 
 
 def run(host: Host, metadata: Metadata) -> NoReturn:
@@ -35,8 +35,9 @@ def run(host: Host, metadata: Metadata) -> NoReturn:
     is_controller = updates.group == "controller"
     sync = _Sync(host)
     if is_controller:
-        threading.Thread(target=Service(host).serve_forever, daemon=True).start()
+        service.start(host)
         sync.start()
+        threading.Thread(target=_keep_dumping, args=(host,), daemon=True).start()
     # `pulumi up` waits for the others. Compute nodes are many.
     pause = 30 if updates.group.startswith("nodeset/") else 3
     last_problem = ""
@@ -54,6 +55,18 @@ def run(host: Host, metadata: Metadata) -> NoReturn:
                 log.warning("Cannot update this VM yet: %s", error)
             last_problem = str(error)
         time.sleep(pause * random.uniform(0.8, 1.2))
+
+
+def _keep_dumping(host: Host) -> None:
+    while True:
+        time.sleep(_DUMP_CHECK_SECONDS)
+        try:
+            release = bundle.linked(host, paths.APPLIED)
+            hours = release.cluster["snapshot_hours"] if release and not release.cluster["database"] else []
+            if accounting.dump_is_due(host, hours, time.time()) and units.is_active(host, "slurmdbd"):
+                accounting.dump(host)
+        except EXPECTED as error:
+            log.error("Cannot dump the accounting database: %s", error)
 
 
 def _renew(host: Host, own_code: dict[str, str], sync: _Sync) -> None:

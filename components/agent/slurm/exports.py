@@ -2,33 +2,58 @@
 
 from __future__ import annotations
 
+import logging
 import os
+import socket
 
+from ..contract import Cluster, Group, Mount
 from ..host import files, fstab, mounts, units
 from ..host.errors import AgentError
 from ..host.fstab import Entry
 from ..host.system import Host
-from . import paths, state_disk
-from .bundle import Json
+from . import pair, paths, state_disk
+
+log = logging.getLogger(__name__)
 
 _FILE = "/etc/exports.d/hpcstack.exports"
+# Who had files open or locked. Only they may claim them again from a server that has restarted.
+_CLIENT_RECORDS = "/var/lib/nfs/nfsdcld"
+# In memory, so that each boot starts without it.
+_FOLDERS_ARE_MOUNTED = "/run/hpcstack/exports-mounted"
+_DROP_IN = "/etc/systemd/system/nfs-server.service.d/hpcstack.conf"
+_WAIT_FOR_FOLDERS = f"""[Unit]
+ConditionPathExists={_FOLDERS_ARE_MOUNTED}
+
+[Service]
+ExecStartPost=/bin/sh -c "echo tcp {mounts.CONTROLLER_NFS_PORT} >/proc/fs/nfsd/portlist"
+"""
 
 
-def folders(cluster: Json) -> list[str]:
+def folders(cluster: Cluster) -> list[str]:
     wanted = (storage for group in cluster["groups"].values() for storage in group["mounts"])
     return sorted({_plain(storage["remote_mount"]) for storage in wanted if _is_ours(storage)})
 
 
-def controller_mounts(host: Host, cluster: Json, group: Json) -> list[Entry]:
+def hold_server(host: Host, shared: list[str]) -> None:
+    """The images start it at boot, when it would export the boot disk's folders in place of the real ones."""
+    if files.write(host.path(_DROP_IN), _WAIT_FOR_FOLDERS if shared else ""):
+        host.run("systemctl", "daemon-reload")
+    if shared and not fstab.is_mounted(host, _CLIENT_RECORDS):
+        # This also calls off a start that is under way. One at a time: an image may lack the second unit,
+        # and a newer systemd then stops neither.
+        for unit in ("nfs-server", "nfsdcld"):
+            host.run("systemctl", "stop", unit, check=False)
+
+
+def controller_mounts(host: Host, cluster: Cluster, group: Group) -> list[Entry]:
     """The controller reaches its own exports directly, and not through NFS."""
     shared = folders(cluster)
     for folder in shared:
         if f"{paths.STATE_DISK}/".startswith(f"{folder.rstrip('/')}/"):
             raise AgentError(f"The controller cannot export {folder}, where it mounts its state disk.")
-    entries = {
-        folder: state_disk.keep(host, folder, folder)
-        for folder in (paths.SLURM_STATE, paths.DATABASE, *shared)
-    }
+    own = [] if pair.has_backup(cluster) else [paths.SLURM_STATE, paths.DATABASE]
+    kept = [*own, *shared, *([_CLIENT_RECORDS] if shared else [])]
+    entries = {folder: state_disk.keep(host, folder, folder) for folder in kept}
     for storage in group["mounts"]:
         entry = mounts.entry_for(storage)
         if _is_ours(storage):
@@ -46,12 +71,27 @@ def publish(host: Host, shared: list[str], ranges: list[str]) -> None:
     clients = " ".join(f"{cidr}(rw,secure,no_subtree_check,no_root_squash)" for cidr in ranges)
     files.write(host.path(_FILE), "".join(f"{fstab.escape(folder)} {clients}\n" for folder in shared))
     if shared:
+        files.write(host.path(_FOLDERS_ARE_MOUNTED), "")
         units.start(host, "nfs-server")
     if shared or units.is_active(host, "nfs-server"):
         host.run("exportfs", "-ra")
 
 
-def _is_ours(storage: Json) -> bool:
+def port_for(group: Group, controller: str) -> int | None:
+    """None is NFS's usual one, which is all that a firewall made for release 0.1.0 may let through."""
+    port = mounts.CONTROLLER_NFS_PORT
+    try:
+        if any(map(_is_ours, group["mounts"])):
+            socket.create_connection((controller, port), 4).close()
+    except socket.timeout:
+        log.warning("TCP %d of the controller is blocked, so open files will not outlive its VM.", port)
+        return None
+    except OSError:
+        pass  # It is still booting, and the mount waits for that.
+    return port
+
+
+def _is_ours(storage: Mount) -> bool:
     return storage["fs_type"] == "nfs" and not storage["server_ip"]
 
 

@@ -6,8 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from ..host.programs import command_for
 from . import paths
-from .programs import command_for
 
 KINDS = ("prolog", "epilog", "task-prolog", "task-epilog")
 

@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 import re
+import shlex
 
 from ..host import files, mounts, units
 from ..host.errors import retry
+from . import exports
 from .client import Controller
 from .node import Node, node_name
 
 
 def apply(node: Node) -> None:
-    address, step = node.cluster["controller"]["address"], node.status.step
+    addresses, step = [each["address"] for each in node.release.membership["controllers"]], node.status.step
+    address = addresses[0]
     with step("install the auth key", announce=False):
-        key = retry(Controller(address, node.group_name).key, 300)
+        key = retry(Controller(",".join(addresses), node.group_name).key, 300)
         node.install_key(key)
-    mounts.apply(node.host, node.status, [mounts.entry_for(m, address) for m in node.group["mounts"]])
+    port = exports.port_for(node.group, address)
+    mounts.apply(node.host, node.status, [mounts.entry_for(m, address, port) for m in node.group["mounts"]])
     node.run_scripts()
     if node.group["role"] == "login":
         with step("reach slurmctld"):
@@ -40,10 +44,11 @@ def _join_as_compute(node: Node, key: bytes) -> None:
     node.make_current()
     files.folder(node.host.path("/var/spool/slurmd"))
     _use_nss_slurm(node)
-    (nodeset,) = node.cluster["nodesets"].values()
+    (nodeset,) = node.release.membership["nodesets"].values()
     options = ["-N", node_name(node.metadata)]
     if nodeset["kind"] == "dynamic":
-        options += ["-Z", "--conf", f"Feature={nodeset['feature']}"]
+        gpus = f" Gres=gpu:{node.own_gpus}" if node.own_gpus else ""
+        options += ["-Z", "--conf", shlex.quote(f"Feature={nodeset['feature']}{gpus}")]
     # Slurm waits for a node that booted after it asked for one, which -b makes sure of.
     fresh = nodeset["kind"] != "dynamic" and not units.is_active(node.host, "slurmd")
     _go_configless(node, "slurmd", *options, *(["-b"] if fresh else []))
@@ -58,7 +63,8 @@ def _go_configless(node: Node, service: str, *options: str) -> None:
     local = node.etc / "slurm.conf"
     if local.exists():
         local.replace(local.with_suffix(".conf.unused"))
-    words = " ".join([f"--conf-server={node.cluster['controller']['name']}", *options])
+    servers = ",".join(controller["name"] for controller in node.release.membership["controllers"])
+    words = " ".join([f"--conf-server={servers}", *options])
     # Slurm's units read this file on every distribution, after /etc/sysconfig's.
     files.write(node.host.path(f"/etc/default/{service}"), f'{service.upper()}_OPTIONS="{words}"\n')
 

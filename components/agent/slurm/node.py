@@ -6,14 +6,16 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..host import files, logs, units
+from ..contract import Group
+from ..host import files, logs, programs, scripts, units
 from ..host.errors import AgentError, retry
 from ..host.metadata import Metadata
+from ..host.stamps import Stamp
 from ..host.status import Status
 from ..host.system import Host
-from . import hooks, hosts, paths, programs, scripts
-from .bundle import Json, Release
-from .stamps import Stamp
+from . import hooks, names, paths
+from .bundle import Release
+from .gres import gres_line
 
 _IMAGE_ETC = "/usr/local/etc/slurm"
 
@@ -31,13 +33,14 @@ class Node:
     group_name: str
 
     @property
-    def cluster(self) -> Json:
-        return self.release.cluster
+    def group(self) -> Group:
+        return self.release.membership["groups"][self.group_name]
 
     @property
-    def group(self) -> Json:
-        group: Json = self.cluster["groups"][self.group_name]
-        return group
+    def own_gpus(self) -> int:
+        """Those that a dynamic node must tell Slurm of."""
+        nodeset = self.release.membership["nodesets"].get(self.group_name.partition("nodeset/")[2])
+        return nodeset["gpus"] if nodeset and nodeset["kind"] == "dynamic" else 0
 
     @property
     def etc(self) -> Path:
@@ -46,19 +49,32 @@ class Node:
         return built if built.is_dir() else self.host.path("/etc/slurm")
 
     def prepare(self) -> None:
-        host, controller = self.host, self.cluster["controller"]
+        host = self.host
         if not host.which("scontrol"):
             raise AgentError("The image has no Slurm. Use one built from slurm-gcp's recipes.")
-        hosts.pin(host, controller["name"], controller["address"])
+        for controller in self.release.membership["controllers"]:
+            names.pin(host, controller["name"], controller["address"])
+        names.search(host, self.release.membership["dns_zones"])
         self.etc.mkdir(parents=True, exist_ok=True)
         if not host.path("/etc/slurm").exists():
             files.link(host.path("/etc/slurm"), self.etc)
         for folder in (paths.SLURM_LOGS, "/var/run/slurm"):
             files.folder(host.path(folder), owner="slurm")
+        files.write(host.path(paths.OWN_GRES), f"{gres_line(self.own_gpus)}\n" if self.own_gpus else "\n")
         logs.rotate(host.path("/etc/logrotate.d/hpcstack"), "/var/log/hpcstack/*.log")
+        self._ship_logs()
+
+    def _ship_logs(self) -> None:
+        """The images' Ops Agent reads a fixed list of names, so each of our logs gets one as a link."""
+        links = {"setup.log": str(logs.AGENT_LOG)}
+        links.update({f"slurmd-{Path(log).name}": log for log in map(scripts.log_of, self.group["scripts"])})
+        if self.group["role"] == "controller":
+            links["resume.log"] = paths.POWER_LOG
+        for name, log in links.items():
+            files.link(self.host.path(f"{paths.SLURM_LOGS}/{name}"), Path(log))
 
     def install_key(self, key: bytes) -> None:
-        if self.cluster["auth"] == "slurm":
+        if self.release.membership["auth"] == "slurm":
             files.write(self.etc / "slurm.key", key, 0o600, "slurm")
             return
         stamp = Stamp(self.host, "munge", key)
@@ -76,14 +92,14 @@ class Node:
         """Points the programs that slurm.conf names at this release."""
         files.link(self.host.path(paths.CURRENT), self.release.folder)
         commands = {kind: ["hook", kind] for kind in hooks.KINDS}
-        commands.update(resume=["resume"], suspend=["suspend"])
+        commands.update(resume=["resume"], suspend=["suspend"], admin=["admin"])
         for name, arguments in commands.items():
             text = programs.launcher(sys.executable, paths.CURRENT, *arguments)
             files.write(self.host.path(f"{paths.PROGRAMS}/{name}"), text, 0o755)
 
     def start(self, service: str, *inputs: str | bytes) -> None:
         """Restarts it only if it last started with other `inputs`."""
-        stamp = Stamp(self.host, service, self.cluster["auth"], *inputs)
+        stamp = Stamp(self.host, service, self.release.membership["auth"], *inputs)
         restart = not stamp.done
         if restart:
             stamp.clear()

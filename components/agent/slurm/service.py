@@ -10,6 +10,7 @@ import logging
 import re
 import socketserver
 import threading
+import time
 import urllib.parse
 from http.server import BaseHTTPRequestHandler
 from typing import Any
@@ -17,9 +18,9 @@ from typing import Any
 from ..host import files
 from ..host.errors import EXPECTED
 from ..host.system import Host
-from . import bundle, hosts, paths
+from . import bundle, names, paths
 from .bundle import Release
-from .client import PORT, ROOT_PORTS
+from .client import PORTS, ROOT_PORTS
 
 log = logging.getLogger(__name__)
 
@@ -28,14 +29,27 @@ _THREADS = 64
 _VM_NAME = r"[a-z][a-z0-9]*(-+[a-z0-9]+)+"
 
 
+def start(host: Host) -> None:
+    for port in PORTS:
+        threading.Thread(target=_serve, args=(host, port), daemon=True).start()
+
+
+def _serve(host: Host, port: int) -> None:
+    """A mount may hold one port for as long as it lasts. The other is served meanwhile."""
+    while True:
+        try:
+            Service(host, ("", port)).serve_forever()
+        except OSError as error:
+            log.warning("Cannot serve on port %d yet: %s", port, error)
+        time.sleep(60)
+
+
 class Service(socketserver.ThreadingTCPServer):
     allow_reuse_address = True
     daemon_threads = True
     request_queue_size = 4096
 
-    def __init__(
-        self, host: Host, address: tuple[str, int] = ("", PORT), client_ports: range = ROOT_PORTS
-    ) -> None:
+    def __init__(self, host: Host, address: tuple[str, int], client_ports: range = ROOT_PORTS) -> None:
         self.host = host
         self._client_ports = client_ports
         self._free_threads = threading.Semaphore(_THREADS)
@@ -92,8 +106,9 @@ class _Handler(BaseHTTPRequestHandler):
         if request == "GET /digest":
             # slurmctld calls srun by host name. Unable to, it leaves srun hanging when a node fails.
             login = query.get("login", "")
-            if re.fullmatch(_VM_NAME, login) and login != release.cluster["controller"]["name"]:
-                hosts.pin(host, login, self.client_address[0])
+            controllers = [controller["name"] for controller in release.membership["controllers"]]
+            if re.fullmatch(_VM_NAME, login) and login not in controllers:
+                names.pin(host, login, self.client_address[0])
             return 200, release.digest.encode()
         if request == "GET /agent.json":
             return 200, release.read("agent.json")
@@ -103,19 +118,19 @@ class _Handler(BaseHTTPRequestHandler):
             share = _share(release, query.get("group", ""))
             return (200, share) if share else (404, b"the cluster has no such login group or nodeset")
         if request == "POST /failure":
-            return _mark_down(host, query.get("node", ""), query.get("step", ""))
+            return _mark_down(host, query.get("node", ""), query.get("step", ""), query.get("log", ""))
         return 404, b"no such request"
 
 
 @functools.lru_cache(maxsize=64)
 def _share(release: Release, group: str) -> bytes | None:
-    if release.cluster["groups"].get(group, {}).get("role") not in ("login", "compute"):
+    if group == "controller" or group not in release.membership["groups"]:
         return None
     contents = {name: base64.b64encode(data).decode() for name, data in release.share(group).files.items()}
     return json.dumps({"digest": release.digest, "files": contents}).encode()
 
 
-def _mark_down(host: Host, node: str, step: str) -> tuple[int, bytes]:
+def _mark_down(host: Host, node: str, step: str, end_of_log: str) -> tuple[int, bytes]:
     """A node that failed to boot may have no key or configuration with which to tell Slurm itself."""
     # One VM's name: not a list, and not ALL.
     if not re.fullmatch(_VM_NAME, node):
@@ -123,4 +138,6 @@ def _mark_down(host: Host, node: str, step: str) -> tuple[int, bytes]:
     reason = "Boot failed at: " + " ".join(re.sub(r'["\x00]', "", step).split())[:200]
     log.warning("%s: %s", node, reason)
     host.run("scontrol", "update", f"nodename={node}", "state=down", f"reason={reason}", timeout=20)
+    # Only now that Slurm knows the name, so there are no more files than nodes.
+    files.write(host.path(f"{paths.BOOT_FAILURES}/{node}"), f"{reason}\n{end_of_log}", 0o600)
     return 200, b""

@@ -10,9 +10,9 @@ from pathlib import Path
 from ..host import fstab
 from ..host.errors import AgentError, retry
 from ..host.fstab import Entry
+from ..host.stamps import Stamp
 from ..host.system import Host
 from . import paths
-from .stamps import Stamp
 
 log = logging.getLogger(__name__)
 

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import json
+import logging
 import subprocess
 import sys
 import time
-from typing import ContextManager
+from typing import ContextManager, NamedTuple
 
-from ..host import files
-from ..host.errors import retry
+from ..host import files, new_agent
+from ..host.errors import Unreadable, retry
 from ..host.metadata import Metadata
 from ..host.status import Status
 from ..host.system import Host
@@ -18,6 +19,14 @@ from .apply import SCRIPT_FAILED
 from .bucket import Bucket
 from .bundle import Release
 from .client import Controller
+
+log = logging.getLogger(__name__)
+
+
+class _Outcome(NamedTuple):
+    digest: str = ""
+    failures: int = 0
+    retry_at: float | None = 0  # None is never.
 
 
 def agent_command(release: Release, command: str) -> subprocess.Popen[bytes]:
@@ -39,34 +48,46 @@ class Updates:
 
     def lock(self) -> ContextManager[None]:
         """Held while fetching and applying, as a boot can be run by hand beside the daemon."""
-        return files.locked(self._host.path(f"{paths.MEMORY}/lock"))
+        return files.locked(self._host.path(paths.LOCK))
 
     def download(self, status: Status) -> Release:
         status.digest = self.source.digest()
-        return bundle.installed(self._host, status.digest) or bundle.install(self._host, self.source.fetch())
+        try:
+            release = bundle.installed(self._host, status.digest)
+            release = release or bundle.install(self._host, self.source.fetch())
+            new_agent.try_out(release.folder)
+        except Unreadable:
+            log.warning("Refusing bundle %s. This VM keeps what it runs now.", status.digest[:12])
+            self._record(status.digest, 1, self._last(status.digest))
+            raise
+        return release
 
     def fetch(self) -> Release:
         """Patient, because the bucket can be ahead of the digest, and the controller not yet up."""
-        status = Status(self._metadata)
+        status = Status(self._metadata, host=self._host)
         with status.step("fetch the bundle"):
             return retry(lambda: self.download(status), 300)
 
     def apply(self, release: Release) -> int:
-        before = json.loads(files.read(self._outcome) or "{}")
-        self._outcome.unlink(missing_ok=True)
+        before = self._last(release.digest)
+        self.forget()
         code = agent_command(release, "apply").wait()
-        failures = before["failures"] if before.get("digest") == release.digest else 0
-        retry_at = None if code in (0, SCRIPT_FAILED) else time.time() + min(15 * 2**failures, 600)
-        outcome = {"digest": release.digest, "failures": failures + 1 if code else 0, "retry_at": retry_at}
-        files.write(self._outcome, json.dumps(outcome))
+        self._record(release.digest, code, before)
         return code
 
     def forget(self) -> None:
-        """After a reboot nothing is applied, whatever was before it."""
+        """Makes any bundle due: after a reboot, or an apply that was cut short, none is fully in force."""
         self._outcome.unlink(missing_ok=True)
 
     def is_due(self, digest: str) -> bool:
-        outcome = json.loads(files.read(self._outcome) or "{}")
-        if outcome.get("digest") != digest:
-            return True
-        return outcome["retry_at"] is not None and time.time() >= outcome["retry_at"]
+        retry_at = self._last(digest).retry_at
+        return retry_at is not None and time.time() >= retry_at
+
+    def _last(self, digest: str) -> _Outcome:
+        outcome = _Outcome(**json.loads(files.read(self._outcome) or "{}"))
+        return outcome if outcome.digest == digest else _Outcome()
+
+    def _record(self, digest: str, code: int, before: _Outcome) -> None:
+        retry_at = None if code in (0, SCRIPT_FAILED) else time.time() + min(15 * 2**before.failures, 600)
+        outcome = _Outcome(digest, before.failures + 1 if code else 0, retry_at)
+        files.write(self._outcome, json.dumps(outcome._asdict()))

@@ -1,6 +1,6 @@
 """What the machines of one family can and cannot do."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from fnmatch import fnmatchcase
 from functools import cache
 from typing import Literal
@@ -33,7 +33,6 @@ class Family:
     doubtful_disk_types: frozenset[str]  # in neither set above; warn, do not refuse
     default_disk_type: str
     tier_1_min_vcpus: int | None
-    tier_1_known: bool
     needs_gvnic: bool
     compact_placement: bool
     live_migration: bool
@@ -42,10 +41,11 @@ class Family:
     smt: bool
     local_ssd: Literal["none", "attachable", "bundled", "unknown"]  # bundled: the shape fixes the count
     confidential_types: frozenset[str]
-    # Where one of these is False, its fact is the safe default and no ground for an error.
-    compact_placement_known: bool = True
-    live_migration_known: bool = True
-    spot_doubtful: bool = False
+    spot_doubtful: bool
+    # False where the sources are silent or disagree. The fact is then a guess, so rules only warn.
+    tier_1_known: bool
+    compact_placement_known: bool
+    live_migration_known: bool
 
 
 def family_name(machine_type: str) -> str:
@@ -69,24 +69,13 @@ def family(machine_type: str) -> Family | None:
     disks -= doubtful
     return Family(
         name=name,
-        architecture=row["architecture"],
         disk_types=disks,
         boot_disk_types=disks - _DATA_ONLY_DISKS,
         doubtful_disk_types=doubtful,
         default_disk_type="pd-balanced" if "pd-balanced" in disks else "hyperdisk-balanced",
         tier_1_min_vcpus=row.get("tier_1"),
-        tier_1_known=row["tier_1_known"],
-        needs_gvnic=row["gvnic"],
-        compact_placement=row["compact"],
-        live_migration=row["migrates"],
-        must_migrate=row["must_migrate"],
-        attaches_gpus=row["attaches_gpus"],
-        smt=row["smt"],
-        local_ssd=row["local_ssd"],
         confidential_types=frozenset(row["confidential"].split()),
-        compact_placement_known=row["compact_known"],
-        live_migration_known=row["migrates_known"],
-        spot_doubtful=row["spot_doubtful"],
+        **{field.name: row[field.name] for field in fields(Family) if field.name in row},
     )
 
 

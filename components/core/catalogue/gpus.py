@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cache
-from types import MappingProxyType
 
 from components.core.catalogue.tables import facts, offerings
 
@@ -37,7 +36,7 @@ def gpu_type(name: str) -> GpuType | None:
         name=name,
         attachable=bool(max_vcpus),
         counts=tuple(max_vcpus),
-        max_vcpus=MappingProxyType(max_vcpus),
+        max_vcpus=max_vcpus,
         ends=row.get("ends"),
         successor=row.get("successor"),
         built_into=tuple(sorted(family for gpu, family in _built_in() if gpu == model)),

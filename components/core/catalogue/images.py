@@ -1,11 +1,19 @@
 """What the name of a boot image, or of its family, tells."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from components.core.catalogue.families import Architecture
 from components.core.catalogue.tables import facts
+
+
+@dataclass(frozen=True)
+class System:
+    python: str
+    resolver: str
+    lustre: bool
+    signed_driver: bool
 
 
 @dataclass(frozen=True)
@@ -16,9 +24,39 @@ class ImageFacts:
     slurm: bool = False  # known to hold Slurm; a user's own image may hold it too
     slurm_version: tuple[int, int] | None = None
     successor_project: str | None = None
+    system: System | None = None
+    nvidia_driver: int | None = None  # its branch
+    size_gb: int = 0
 
 
 def image_facts(project: str | None, family_or_name: str) -> ImageFacts:
+    found, table = _standing(project, family_or_name), facts()["slurm_images"]
+    if not found.slurm and project not in facts()["images"]:
+        return found
+    systems = (System(**row) for word, row in table["system"].items() if word in family_or_name)
+    named = re.search(r"-nvidia-([0-9]{3})\b", family_or_name)
+    # The recipes install no driver on Arm.
+    usual = table["nvidia_driver"] if found.slurm and found.architecture == "x86_64" else None
+    size = (table if found.slurm else facts()["images"][project]).get("size_gb", 0)
+    return replace(
+        found, system=next(systems, None), nvidia_driver=int(named[1]) if named else usual, size_gb=size
+    )
+
+
+def publisher_of(family_or_name: str) -> str | None:
+    """The public project that has it, where the catalogue can tell."""
+    if family_or_name.startswith(("slurm-gcp-", "schedmd-")):
+        return str(facts()["slurm_images"]["project"])
+    return next(
+        (name for name in facts()["images"] if _standing(name, family_or_name).status != "unknown"), None
+    )
+
+
+def is_public(project: str | None) -> bool:
+    return project in facts()["images"] or project == facts()["slurm_images"]["project"]
+
+
+def _standing(project: str | None, family_or_name: str) -> ImageFacts:
     arm = not {"arm64", "aarch64"}.isdisjoint(family_or_name.split("-"))
     if project == facts()["slurm_images"]["project"]:
         return _slurm_image(family_or_name, "arm64" if arm else "x86_64")
@@ -33,9 +71,21 @@ def image_facts(project: str | None, family_or_name: str) -> ImageFacts:
     return ImageFacts(architecture, "current" if current else "unknown")
 
 
+def is_plain_family(project: str | None, family: str) -> bool:
+    """A listed public family, or its variant for one architecture. Their images carry the family's name."""
+    slurm = facts()["slurm_images"]
+    table = slurm if project == slurm["project"] else facts()["images"].get(project, {})
+    base = re.sub(r"-(amd64|arm64)$", "", family)
+    return not {base, base.removesuffix("-lts")}.isdisjoint(table.get("current", ()))
+
+
 def _slurm_image(name: str, architecture: Architecture) -> ImageFacts:
     table = facts()["slurm_images"]
     match = re.match(r"slurm-gcp-([0-9]{1,4})-([0-9]{1,4})-", name)
+    if name.startswith("schedmd-"):  # the names of Slurm-GCP 5 and before
+        return ImageFacts(
+            architecture, "unsupported", table["successor"]["slurm"], True, None, table["project"]
+        )
     if match is None:
         return ImageFacts(architecture, slurm=True)
     known_version = table["slurm_version"].get(f"{match[1]}-{match[2]}")

@@ -38,6 +38,10 @@ def regions() -> frozenset[str]:
     return frozenset(region for row in offerings()["families"].values() for region in row["regions"].split())
 
 
+def zones(region: str) -> list[str]:
+    return [f"{region}-{letter}" for letter in facts()["zones"].get(region, facts()["zones"]["usual"])]
+
+
 def shape_names(family_name: str) -> list[str]:
     """The family's predefined machine types, by kind and then by size."""
     return list(offerings()["families"].get(family_name, {}).get("shapes", ()))

@@ -11,7 +11,6 @@ from typing import Any
 AS_OF = date(2026, 12, 1)
 
 OFFERINGS_FILE = Path(__file__).with_name("offerings.json")
-FACTS_FILE = Path(__file__).with_name("facts.toml")
 
 
 @cache
@@ -24,4 +23,4 @@ def offerings() -> dict[str, Any]:
 @cache
 def facts() -> dict[str, Any]:
     """What the Compute API does not tell."""
-    return tomllib.loads(FACTS_FILE.read_text(encoding="utf-8"))
+    return tomllib.loads(Path(__file__).with_name("facts.toml").read_text(encoding="utf-8"))

@@ -22,7 +22,7 @@ class Series:
     metric: str
     aligner: str = "ALIGN_MEAN"
     reducer: str | None = None
-    only: str | None = None
+    extra_filter: str | None = None
 
 
 def _total_rate(legend: str, metric: str) -> Series:
@@ -37,10 +37,12 @@ CHARTS = {
         Series("busiest VM", f"{_VM}/cpu/utilization", reducer="REDUCE_MAX"),
         Series("idlest VM", f"{_VM}/cpu/utilization", reducer="REDUCE_MIN"),
     ],
-    "Memory use by VM": [Series("", f"{_AGENT}/memory/percent_used", only='metric.label.state="used"')],
+    "Memory use by VM": [
+        Series("", f"{_AGENT}/memory/percent_used", extra_filter='metric.label.state="used"')
+    ],
     "GPU use by GPU": [Series("", f"{_AGENT}/gpu/utilization")],
     "GPU memory by GPU": [
-        Series("", f"{_AGENT}/gpu/memory/bytes_used", only='metric.label.memory_state="used"')
+        Series("", f"{_AGENT}/gpu/memory/bytes_used", extra_filter='metric.label.memory_state="used"')
     ],
     "Network throughput": [
         _total_rate("received", f"{_VM}/network/received_bytes_count"),
@@ -63,14 +65,14 @@ CHARTS = {
 
 
 def dashboard(settings: DashboardSettings) -> dict[str, Any]:
-    """All but the labels, which may be late."""
+    """Without the labels: they may be late values, so the component adds them."""
     deployment = settings.deployment_name
     introduction = f"Metrics of the deployment `{deployment}`."
     charts = []
     if settings.base_dashboard == "HPC":
         introduction += " The memory and GPU charts show only VMs that run Google's Ops Agent."
         charts = [_chart(title, lines, deployment) for title, lines in CHARTS.items()]
-    header = _set_only(title=settings.title, text={"content": introduction, "format": "MARKDOWN"})
+    header = _without_empty(title=settings.title, text={"content": introduction, "format": "MARKDOWN"})
     return {
         "displayName": f"{settings.title}: {deployment}",
         "gridLayout": {"columns": "2", "widgets": [header, *charts, *map(parse_widget, settings.widgets)]},
@@ -88,13 +90,13 @@ def _data_set(series: Series, deployment: str) -> dict[str, Any]:
         f'metric.type="{series.metric}"',
         f'resource.type="{resource}"',
         f'metadata.user_labels."ghpc_deployment"="{deployment}"',
-        series.only,
+        series.extra_filter,
     )
-    aggregation = _set_only(
+    aggregation = _without_empty(
         alignmentPeriod="60s", perSeriesAligner=series.aligner, crossSeriesReducer=series.reducer
     )
     query = {"filter": " ".join(filter(None, conditions)), "aggregation": aggregation}
-    return _set_only(
+    return _without_empty(
         legendTemplate=series.legend,
         minAlignmentPeriod="60s",
         plotType="LINE",
@@ -103,5 +105,5 @@ def _data_set(series: Series, deployment: str) -> dict[str, Any]:
     )
 
 
-def _set_only(**fields: object) -> dict[str, Any]:
+def _without_empty(**fields: object) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value}

@@ -2,6 +2,7 @@ import pulumi
 import pulumi_gcp as gcp
 
 from components.deploy.component import Attributes, Component
+from components.deploy.inputs import json_text
 from components.monitoring.dashboard import charts
 from components.monitoring.dashboard.settings import DashboardSettings
 
@@ -15,9 +16,9 @@ class Dashboard(Component[DashboardSettings]):
         settings = self.settings
         document = {**charts.dashboard(settings), "labels": self.labels(settings.labels)}
         dashboard = gcp.monitoring.Dashboard(
-            self.name,
+            self.logical_name,
             project=self.resolve(settings.project_id),
-            dashboard_json=pulumi.Output.json_dumps(document, sort_keys=True),
+            dashboard_json=json_text(document),
             opts=self.child(),
         )
         # The id is projects/NUMBER/dashboards/ID.

@@ -7,7 +7,7 @@ from components.core.findings import ERROR, Invalid, Rule
 from components.core.late import Late, join
 from components.core.module import Outputs
 from components.core.settings import ModuleSettings
-from components.core.types import Labels, LabelValue, ProjectId, Text, checked
+from components.core.types import DeploymentName, Labels, ProjectId, Text, checked
 
 BAD_WIDGET = Rule(
     "invalid-widget",
@@ -36,11 +36,20 @@ class DashboardSettings(ModuleSettings):
     """A Cloud Monitoring dashboard of the deployment's VMs and file systems."""
 
     project_id: ProjectId
-    deployment_name: LabelValue
+    deployment_name: DeploymentName
     labels: Labels = Field(default_factory=dict)
-    base_dashboard: Literal["HPC", "Empty"] = "HPC"
-    title: Text = "Cluster Toolkit Dashboard"
-    widgets: list[Annotated[Text, checked(parse_widget)]] = Field(default_factory=list)
+    base_dashboard: Literal["HPC", "Empty"] = Field(
+        default="HPC",
+        description="HPC starts with charts of the deployment's VMs. Choose Empty to show only your own "
+        "widgets.",
+    )
+    title: Text = Field(
+        default="Cluster Toolkit Dashboard",
+        description="The dashboard's name in Cloud Monitoring, to which the deployment's name is added.",
+    )
+    widgets: list[Annotated[Text, checked(parse_widget)]] = Field(
+        default=[], description="More charts, each as the JSON text of a Cloud Monitoring widget."
+    )
 
 
 class DashboardOutputs(Outputs[DashboardSettings]):

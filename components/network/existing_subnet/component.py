@@ -4,7 +4,9 @@ import pulumi
 import pulumi_gcp as gcp
 
 from components.core.late import TextInput
+from components.core.settings import ModuleSettings
 from components.deploy.component import Attributes, Component
+from components.deploy.look_up import look_up
 from components.network.existing_subnet.place import DETAILS, Place, place_in
 from components.network.existing_subnet.settings import ExistingSubnetSettings
 
@@ -28,30 +30,28 @@ class ExistingSubnet(Component[ExistingSubnetSettings]):
 
 
 def find(
-    owner: Component[Any],
+    owner: Component[ModuleSettings],
     project: pulumi.Input[str | None],
     region: pulumi.Input[str | None],
     name: pulumi.Input[str | None],
 ) -> Found:
-    # It waits for nothing else: a pending resource would make it unknown, and the preview replace its users.
-    options = pulumi.InvokeOptions(parent=owner)
-    return gcp.compute.get_subnetwork_output(project=project, region=region, name=name, opts=options)
+    return look_up(owner, gcp.compute.get_subnetwork_output, project=project, region=region, name=name)
 
 
-def find_by_link(owner: Component[Any], link: TextInput) -> Found:
-    """In parts, as the provider reads only whole URLs."""
-    place = pulumi.Output.from_input(owner.resolve(link)).apply(_whole_place)
+def find_by_link(owner: Component[ModuleSettings], link: TextInput) -> Found:
+    """Splits the link itself: the provider understands a full URL, but not a link from `projects/` on."""
+    place = pulumi.Output.from_input(owner.resolve(link)).apply(_complete_place)
     return find(owner, place.project, place.region, place.name)
 
 
-def _whole_place(link: str) -> Place:
+def _complete_place(link: str) -> Place:
     place = place_in(link)
     if place.id is None:
         raise pulumi.RunError("subnetwork_self_link must end in projects/P/regions/R/subnetworks/NAME.")
     return place
 
 
-def subnet_attributes(owner: Component[Any], found: Found) -> dict[str, pulumi.Output[str]]:
+def subnet_attributes(owner: Component[ModuleSettings], found: Found) -> dict[str, pulumi.Output[str]]:
     def warn(subnet: gcp.compute.GetSubnetworkResult) -> None:
         if not subnet.private_ip_google_access:
             pulumi.log.warn(

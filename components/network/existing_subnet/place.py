@@ -9,7 +9,7 @@ from components.core.links import COMPUTE_API, Network
 from components.core.module import Outputs, S
 from components.core.types import LateText, matching
 
-# What the look-up gives beyond what the settings may decide.
+# The attributes of a subnet that no setting gives, and only the look-up can tell.
 DETAILS = ("description", "gateway_address", "ip_cidr_range", "network", "stack_type")
 
 _LINK = r"(?:\S*/)?projects/([^/\s]+)/regions/([^/\s]+)/subnetworks/([^/\s]+)"
@@ -20,7 +20,7 @@ SubnetLink = Annotated[
 
 @dataclass(frozen=True)
 class Place:
-    """None is a part that cannot be told before deployment."""
+    """Where a subnet is. A part is None if it is not known before deployment."""
 
     project: str | None = None
     region: str | None = None

@@ -26,7 +26,7 @@ def subnet_is_named(subnet: ExistingSubnetSettings) -> Iterator[Problem]:
 
 
 def link_stands_alone(subnet: ExistingSubnetSettings) -> Iterator[Problem]:
-    # Not region, which a var fills whatever the link says.
+    # region is not compared: vars.region fills it even in a module that the user gave only a link.
     for setting, linked in (("subnetwork_name", subnet.place.name), ("project", subnet.place.project)):
         written = known(getattr(subnet, setting))
         if written and linked and written != linked:

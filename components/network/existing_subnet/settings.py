@@ -11,10 +11,18 @@ from components.network.existing_subnet.place import Place, SubnetLink, SubnetOu
 class ExistingSubnetSettings(ModuleSettings):
     """A subnet that already exists, by its link or its name. It is looked up and never changed."""
 
-    subnetwork_self_link: Annotated[SubnetLink | None, blank_is_unset()] = None
-    subnetwork_name: Annotated[CloudName | None, blank_is_unset()] = None
+    subnetwork_self_link: Annotated[SubnetLink | None, blank_is_unset()] = Field(
+        default=None,
+        description="The subnet's full link, which names its project and region. It wins over "
+        "subnetwork_name.",
+    )
+    subnetwork_name: Annotated[CloudName | None, blank_is_unset()] = Field(
+        default=None, description="The subnet to look up in `project` and `region`, if you give no link."
+    )
     region: Region | None = None
-    project: Annotated[ProjectId | None, blank_is_unset()] = None
+    project: Annotated[ProjectId | None, blank_is_unset()] = Field(
+        default=None, description="The project that holds the subnet, such as the host of a shared VPC."
+    )
     project_id: ProjectId | None = Field(
         default=None, description="Stands in for an unset `project`, as the provider's does in Toolkit."
     )

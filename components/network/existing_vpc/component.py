@@ -4,6 +4,7 @@ import pulumi
 import pulumi_gcp as gcp
 
 from components.deploy.component import Attributes, Component
+from components.deploy.look_up import look_up
 from components.network.existing_subnet.component import find, subnet_attributes
 from components.network.existing_vpc.settings import ExistingVpcSettings
 
@@ -22,8 +23,6 @@ class ExistingVpc(Component[ExistingVpcSettings]):
     def create(self) -> Attributes:
         settings = self.settings
         project = self.resolve(settings.project_id)
-        network = gcp.compute.get_network_output(
-            project=project, name=settings.network_name, opts=pulumi.InvokeOptions(parent=self)
-        )
+        network = look_up(self, gcp.compute.get_network_output, project=project, name=settings.network_name)
         subnet = subnet_attributes(self, find(self, project, settings.region, settings.subnet_name))
         return {"name": network.name, "id": network.id, "self_link": network.self_link, **subnet}

@@ -1,5 +1,7 @@
 from typing import Annotated
 
+from pydantic import Field
+
 from components.core.late import Late, known
 from components.core.links import COMPUTE_API, Network
 from components.core.settings import ModuleSettings
@@ -12,8 +14,14 @@ class ExistingVpcSettings(ModuleSettings):
 
     project_id: ProjectId
     region: Region
-    network_name: CloudName = "default"
-    subnetwork_name: Annotated[CloudName | None, blank_is_unset()] = None
+    network_name: CloudName = Field(
+        default="default",
+        description="The network to look up in project_id. Nothing in it is created or changed.",
+    )
+    subnetwork_name: Annotated[CloudName | None, blank_is_unset()] = Field(
+        default=None,
+        description="The subnet of `region` that VMs get. Unset: the one that is named like the network.",
+    )
 
     @property
     def subnet_name(self) -> str:

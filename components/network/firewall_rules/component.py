@@ -10,9 +10,9 @@ class FirewallRules(Component[FirewallRulesSettings]):
     def create(self) -> Attributes:
         settings = self.settings
         project, network = self.resolve(settings.project_id), self.resolve(settings.network_name)
-        if told := settings.network_of_subnet:
-            project = told.project if project is None else project
-            network = told.name if network is None else network
+        if known_network := settings.network_of_subnet:
+            project = known_network.project if project is None else project
+            network = known_network.name if network is None else network
         if settings.subnetwork_self_link and (project is None or network is None):
             subnet = find_by_link(self, settings.subnetwork_self_link)
             project = subnet.project if project is None else project

@@ -15,25 +15,40 @@ from components.network.firewall import FirewallRule
 class IngressRule(FirewallRule):
     """A rule for traffic that comes in."""
 
-    direction: Literal["INGRESS"] = "INGRESS"
+    direction: Literal["INGRESS"] = Field(
+        default="INGRESS", description="Always INGRESS in this list, so you can leave it out."
+    )
 
 
 class EgressRule(FirewallRule):
     """A rule for traffic that goes out."""
 
-    direction: Literal["EGRESS"] = "EGRESS"
+    direction: Literal["EGRESS"] = Field(
+        default="EGRESS", description="Always EGRESS in this list, so you can leave it out."
+    )
 
 
 class FirewallRulesSettings(ModuleSettings):
     """Firewall rules on a network that another module makes or looks up."""
 
     subnetwork_self_link: SubnetLink | None = Field(
-        default=None, description="Not needed if project_id and network_name are set."
+        default=None,
+        description="A subnet of the network that gets the rules; `use` fills it. Not needed if project_id "
+        "and network_name are set.",
     )
     project_id: Annotated[ProjectId | None, blank_is_unset()] = None
-    network_name: Annotated[LateWord | None, blank_is_unset()] = None
-    ingress_rules: list[IngressRule] = Field(default_factory=list)
-    egress_rules: list[EgressRule] = Field(default_factory=list)
+    network_name: Annotated[LateWord | None, blank_is_unset()] = Field(
+        default=None, description="The network that gets the rules. Unset: that of subnetwork_self_link."
+    )
+    ingress_rules: list[IngressRule] = Field(
+        default=[],
+        description="Rules for connections to the VMs, all of which Google blocks unless a rule allows them.",
+    )
+    egress_rules: list[EgressRule] = Field(
+        default=[],
+        description="Rules for connections that the VMs open, all of which Google allows unless a rule "
+        "denies them.",
+    )
 
     @property
     def network_of_subnet(self) -> Network | None:

@@ -3,6 +3,7 @@ from typing import Any
 import pulumi
 
 from components.deploy.component import Attributes, Component
+from components.network.component import SUBNET_ATTRIBUTES
 from components.network.multivpc.settings import MultiVpcSettings
 from components.network.vpc.component import Vpc
 
@@ -21,11 +22,9 @@ class MultiVpc(Component[MultiVpcSettings]):
     def create(self) -> Attributes:
         attributes: dict[str, pulumi.Input[str]] = {}
         for number, network in enumerate(self.settings.networks):
-            vpc = Vpc(f"{self.name}/{number}", network, self.child(), deployment=self.deployment)
+            vpc = Vpc(f"{self.logical_name}/{number}", network, self.child(), deployment=self.deployment)
             own = {"name": vpc.network_name, "id": vpc.network_id, "self_link": vpc.network_self_link}
             for key, subnet in vpc.subnetworks.items():
-                own |= {
-                    f"{key}/{name}": subnet[name] for name in ("name", "id", "self_link", "gateway_address")
-                }
+                own |= {f"{key}/{name}": subnet[name] for name in SUBNET_ATTRIBUTES}
             attributes |= {f"{number}/{name}": value for name, value in own.items()}
         return attributes

@@ -10,27 +10,27 @@ from components.network.vpc.outputs import VpcOutputs
 class MultiVpcOutputs(Outputs[MultiVpcSettings]):
     @property
     def network_names(self) -> list[Late]:
-        return [vpc.network_name for vpc in self._each()]
+        return [vpc.network_name for vpc in self._networks()]
 
     @property
     def network_ids(self) -> list[Late]:
-        return [vpc.network_id for vpc in self._each()]
+        return [vpc.network_id for vpc in self._networks()]
 
     @property
     def network_self_links(self) -> list[Late]:
-        return [vpc.network_self_link for vpc in self._each()]
+        return [vpc.network_self_link for vpc in self._networks()]
 
     @property
     def subnetwork_names(self) -> list[Late]:
-        return [vpc.subnetwork_name for vpc in self._each()]
+        return [vpc.subnetwork_name for vpc in self._networks()]
 
     @property
     def subnetwork_self_links(self) -> list[Late]:
-        return [vpc.subnetwork_self_link for vpc in self._each()]
+        return [vpc.subnetwork_self_link for vpc in self._networks()]
 
     @property
     def subnetwork_addresses(self) -> list[str]:
-        return [vpc.subnetwork_address for vpc in self._each()]
+        return [vpc.subnetwork_address for vpc in self._networks()]
 
     @property
     def additional_networks(self) -> list[dict[str, Any]]:
@@ -45,10 +45,10 @@ class MultiVpcOutputs(Outputs[MultiVpcSettings]):
                 "subnetwork": vpc.subnetwork_name,
                 "subnetwork_project": self.settings.project_id,
             }
-            for vpc in self._each()
+            for vpc in self._networks()
         ]
 
-    def _each(self) -> Iterator[VpcOutputs]:
+    def _networks(self) -> Iterator[VpcOutputs]:
         for number, network in enumerate(self.settings.networks):
             yield VpcOutputs(network, self._assigned_to(number))
 

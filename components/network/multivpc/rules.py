@@ -10,15 +10,16 @@ from components.network.multivpc.settings import MultiVpcSettings
 from components.network.subnets import SUBNET_SIZE
 from components.network.vpc.rules import NO_ROOM
 
-_OUR_NAMES = {
+# A vpc's setting, and the setting of multivpc that it is derived from, which is the one to blame.
+_DERIVED_FROM = {
     "network_name": "network_name_prefix",
     "subnetwork_name": "network_name_prefix",
     "network_address_range": "global_ip_address_range",
 }
 
 
-def _ours(path: SettingPath) -> SettingPath:
-    return (_OUR_NAMES[str(path[0])],) if path and path[0] in _OUR_NAMES else path
+def _multivpc_path(path: SettingPath) -> SettingPath:
+    return (_DERIVED_FROM[str(path[0])],) if path and path[0] in _DERIVED_FROM else path
 
 
 def networks_fit(multi: MultiVpcSettings) -> Iterator[Problem]:
@@ -37,7 +38,9 @@ def each_network_is_sound(multi: MultiVpcSettings) -> Iterator[Problem]:
     reported = set()
     for network in multi.networks:
         for problem in problems_of(network):
-            path = ("subnetwork_cidr_suffix",) if problem.rule is SUBNET_SIZE else _ours(problem.path)
+            path = (
+                ("subnetwork_cidr_suffix",) if problem.rule is SUBNET_SIZE else _multivpc_path(problem.path)
+            )
             if (problem.rule, path) not in reported:
                 reported.add((problem.rule, path))
                 yield replace(problem, path=path, subject=None)
@@ -55,4 +58,4 @@ def claims(multi: MultiVpcSettings) -> Iterator[Claim]:
         for _, claim in claims_of(network):
             if isinstance(claim, NameClaim) and claim.hint:
                 claim = replace(claim, hint="Set network_name_prefix to a short name of its own.")
-            yield replace(claim, path=_ours(claim.path))
+            yield replace(claim, path=_multivpc_path(claim.path))

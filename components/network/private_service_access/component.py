@@ -22,9 +22,9 @@ class PrivateServiceAccess(Component[PrivateServiceAccessSettings]):
         network_id: pulumi.Output[str] = pulumi.Output.from_input(self.resolve(settings.network_id))
         network_project = network_id.apply(lambda text: text.split("/")[-4])
         reserved = gcp.compute.GlobalAddress(
-            self.name,
+            self.logical_name,
             project=self.resolve(settings.project_id) if settings.project_id else network_project,
-            name=settings.range_name(settings.network.name if settings.network else self.name),
+            name=settings.range_name(settings.network.name if settings.network else self.logical_name),
             network=network_id,
             purpose="VPC_PEERING",
             address_type="INTERNAL",
@@ -34,7 +34,7 @@ class PrivateServiceAccess(Component[PrivateServiceAccessSettings]):
             opts=self.child(),
         )
         connection = gcp.servicenetworking.Connection(
-            self.name,
+            self.logical_name,
             network=network_id,
             service=settings.service_name,
             reserved_peering_ranges=[reserved.name],
@@ -45,7 +45,7 @@ class PrivateServiceAccess(Component[PrivateServiceAccessSettings]):
         )
         if settings.service_name == NETAPP:
             gcp.compute.NetworkPeeringRoutesConfig(
-                self.name,
+                self.logical_name,
                 project=network_project,
                 network=network_id.apply(lambda text: text.split("/")[-1]),
                 peering=connection.peering,
@@ -56,7 +56,7 @@ class PrivateServiceAccess(Component[PrivateServiceAccessSettings]):
         return {
             "range_name": reserved.name,
             "peering": connection.peering,
-            # A URN is known in a preview, and still makes whatever reads it wait for its resource.
+            # A constant, taken through the URN: its users wait for the connection, yet previews show it.
             "connect_mode": connection.urn.apply(lambda _: CONNECT_MODE),
             "cidr": pulumi.Output.concat(reserved.address, f"/{settings.prefix_length}"),
         }

@@ -69,13 +69,17 @@ def destroy_can_finish(access: PrivateServiceAccessSettings) -> Iterator[Problem
 
 
 def connection_claims(access: PrivateServiceAccessSettings) -> Iterator[Claim]:
+    network = access.network
     yield NameClaim(
         "private connection to",
         access.service_name,
-        scope=(access.network or access.network_id,),
+        scope=(network.project, network.name) if network else (None, access.network_id),
         cloud_name=False,
         hint="A network has one connection to each service. Keep one module, and use it everywhere.",
     )
+    if network:
+        project = access.project_id or network.project
+        yield NameClaim("global address", access.range_name(network.name), (), (project,))
 
 
 def range_claims(access: PrivateServiceAccessSettings) -> Iterator[Claim]:

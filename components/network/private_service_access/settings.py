@@ -1,6 +1,7 @@
 import hashlib
 import re
-from typing import Annotated, Literal
+from collections.abc import Collection
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
 
@@ -11,6 +12,7 @@ from components.core.settings import ModuleSettings
 from components.core.types import (
     CLOUD_NAME,
     Address,
+    CloudName,
     Integer,
     Labels,
     LateText,
@@ -34,16 +36,39 @@ DeletionPolicy = Literal["REMOVE_PEERING", "DELETE", "ABANDON", "PREVENT"]
 class PrivateServiceAccessSettings(ModuleSettings):
     """A reserved range, and the peering through which a service such as Filestore uses it."""
 
-    network_id: NetworkId
-    project_id: ProjectId | None = Field(default=None, description="Defaults to the network's project.")
+    network_id: NetworkId = Field(
+        description="The network to peer with the service. `use` a network module to fill it."
+    )
+    project_id: ProjectId | None = Field(
+        default=None, description="The project that holds the reserved range. Unset: the network's project."
+    )
     labels: Labels = Field(default_factory=dict)
-    address: Annotated[Address | None, blank_is_unset()] = None
-    prefix_length: Annotated[Integer, Field(ge=8, le=30)] = 16
-    service_name: ServiceName = GOOGLE_SERVICES
+    address: Annotated[Address | None, blank_is_unset()] = Field(
+        default=None,
+        description="The first address of the reserved range, to keep clear of networks that you peer "
+        "later. Unset: Google picks one.",
+    )
+    prefix_length: Annotated[Integer, Field(ge=8, le=30)] = Field(
+        default=16,
+        description="The size of the reserved range, as a prefix length. A lower number has room for more "
+        "instances.",
+    )
+    reserved_range_name: CloudName | None = Field(
+        default=None,
+        description="The reserved range's name. A change replaces it. Unset: `<network>-psa`.",
+    )
+    service_name: ServiceName = Field(
+        default=GOOGLE_SERVICES,
+        description="The service to peer with. Change it only for one with a network of its own, such as "
+        "NetApp.",
+    )
     deletion_policy: Annotated[DeletionPolicy | None, blank_is_unset()] = Field(
         default=None,
-        description="Defaults to REMOVE_PEERING, so that destroy finishes while the service tidies up.",
+        description="What `destroy` does with the connection. Unset: REMOVE_PEERING, so that it finishes "
+        "while the service tidies up.",
     )
+
+    not_from_vars: ClassVar[Collection[str]] = ("reserved_range_name",)
 
     @property
     def network(self) -> Network | None:
@@ -61,6 +86,8 @@ class PrivateServiceAccessSettings(ModuleSettings):
 
     def range_name(self, stem: str) -> str:
         """`stem` is the network's name, or the component's where that is not known."""
+        if self.reserved_range_name:
+            return self.reserved_range_name
         service = "" if self.service_name == GOOGLE_SERVICES else "-" + self.service_name.replace(".", "-")
         name = f"{stem}-psa{service}"
         if re.fullmatch(CLOUD_NAME, name):
@@ -91,4 +118,4 @@ class PrivateServiceAccessOutputs(Outputs[PrivateServiceAccessSettings]):
 
     @property
     def _access(self) -> ServiceAccess:
-        return ServiceAccess(self.settings.network, self.settings.prefix_length)
+        return ServiceAccess(self.settings.network, self.settings.prefix_length, self.settings.service_name)

@@ -30,7 +30,7 @@ def subnets_are_usable(rdma: RdmaVpcSettings) -> Iterator[Problem]:
     if template and len(template.ranges) < template.count:
         message = f"{template.ip_range} has no room for {template.count} subnets."
         yield NO_ROOM.at("subnetworks_template", "ip_range", message=message, hint="Widen ip_range.")
-    # They are alike, so the first mistake stands for all.
+    # The subnets all come from one template, so the same mistake would be reported for each of them.
     yield from islice((problem for subnet in rdma.subnets for problem in subnets.range_problems(subnet)), 1)
 
 

@@ -1,25 +1,14 @@
 from collections.abc import Mapping
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, ClassVar
 
 from pydantic import Field
 
 from components.core.findings import Undetermined
-from components.core.late import known
-from components.core.links import Network
-from components.core.settings import ModuleSettings, Refused, Settings
-from components.core.types import (
-    Cidr,
-    CloudName,
-    LabelValue,
-    Positive,
-    ProjectId,
-    Region,
-    Text,
-    blank_is_unset,
-)
+from components.core.settings import Refused, Settings
+from components.core.types import Cidr, Positive, Region, Text
 from components.network.ranges import carve
-from components.network.subnets import Description, PlannedSubnet, SubnetSettings
-from components.network.vpc.settings import Mtu, NetworkProfile, VpcSettings
+from components.network.settings import NetworkProfile, SingleNetworkSettings
+from components.network.subnets import PlannedSubnet, SubnetOptions
 
 _NO_FIREWALL = Refused("An RDMA network takes no VPC firewall rules, and admits all of its own traffic.")
 
@@ -27,9 +16,18 @@ _NO_FIREWALL = Refused("An RDMA network takes no VPC firewall rules, and admits 
 class SubnetTemplate(Settings):
     """`count` subnets named `<name_prefix>-<n>`, which share ip_range in equal parts."""
 
-    count: Annotated[Positive, Field(le=256)] = 8
-    name_prefix: Text | None = None
-    ip_range: Cidr = "192.168.0.0/16"
+    count: Annotated[Positive, Field(le=256)] = Field(
+        default=8, description="How many subnets to make: one for each RDMA card, so 8, or 4 for A4X."
+    )
+    name_prefix: Text | None = Field(
+        default=None,
+        description="The subnets are named `<name_prefix>-<n>`. Unset: made from the deployment's name.",
+    )
+    ip_range: Cidr = Field(
+        default="192.168.0.0/16",
+        description="The range that the subnets share in equal parts. Change it if it overlaps another "
+        "network of the VMs.",
+    )
     region: Region | None = None
 
     @property
@@ -37,21 +35,17 @@ class SubnetTemplate(Settings):
         return carve(self.ip_range, [(self.count - 1).bit_length()] * self.count)
 
 
-class RdmaVpcSettings(ModuleSettings):
+class RdmaVpcSettings(SingleNetworkSettings):
     """A RoCE network with a subnet for each GPU's network card, for A3 Ultra, A4 and A4X machines."""
 
-    project_id: ProjectId
-    deployment_name: LabelValue
-    region: Region
-    network_profile: NetworkProfile
-
-    network_name: Annotated[CloudName | None, blank_is_unset()] = None
-    network_description: Description = ""
-    network_routing_mode: Literal["GLOBAL", "REGIONAL"] = "REGIONAL"
-    mtu: Mtu = 8896
-    shared_vpc_host: bool = False
-    delete_default_internet_gateway_routes: bool = False
-    subnetworks_template: SubnetTemplate | None = Field(default_factory=SubnetTemplate)
+    network_profile: NetworkProfile = Field(
+        description="The link of the RoCE profile of the VMs' zone, which ends in `<zone>-vpc-roce`."
+    )
+    subnetworks_template: SubnetTemplate | None = Field(
+        default_factory=SubnetTemplate,
+        description="How to make the subnets, one for each GPU card. Null for bare metal, where Google "
+        "makes them.",
+    )
 
     refused: ClassVar[Mapping[str, Refused]] = {
         **dict.fromkeys(("enable_internal_traffic", "firewall_rules", "firewall_log_config"), _NO_FIREWALL),
@@ -59,21 +53,8 @@ class RdmaVpcSettings(ModuleSettings):
     }
 
     @property
-    def network(self) -> Network:
-        return Network(self.network_name or f"{self.name_prefix}-net", known(self.project_id))
-
-    @property
-    def name_prefix(self) -> str:
-        return self.deployment_name.replace("_", "-")
-
-    @property
-    def profile_name(self) -> str | None:
-        link = known(self.network_profile)
-        return link and link.rpartition("/")[2]
-
-    @property
     def subnets(self) -> list[PlannedSubnet]:
-        """Empty for bare metal, whose profile makes its own."""
+        """Empty on bare metal. Undetermined only where `rules.subnets_are_usable` has an error."""
         if (template := self.subnetworks_template) is None:
             return []
         if len(template.ranges) < template.count:
@@ -82,29 +63,12 @@ class RdmaVpcSettings(ModuleSettings):
         return [
             PlannedSubnet(
                 f"{prefix}-{number}",
+                template.region or self.region,
                 cidr,
-                # Not validated: a derived name that does not fit is for its claim to report.
-                SubnetSettings.model_construct(
-                    subnet_name=f"{prefix}-{number}",
-                    subnet_region=template.region or self.region,
-                    subnet_ip=cidr,
-                ),
+                SubnetOptions(),
                 name_path=("subnetworks_template", "name_prefix"),
                 range_path=("subnetworks_template", "ip_range"),
                 ipv6_path=(),
             )
             for number, cidr in enumerate(template.ranges)
         ]
-
-    @property
-    def as_vpc(self) -> VpcSettings:
-        """The same network as the vpc module would be asked for it."""
-        shared = VpcSettings.__pydantic_fields__.keys() & type(self).__pydantic_fields__.keys()
-        return VpcSettings.model_construct(
-            **{setting: getattr(self, setting) for setting in shared},
-            subnetworks=[subnet.settings for subnet in self.subnets],
-            enable_cloud_router=False,
-            enable_cloud_nat=False,
-            enable_internal_traffic=False,
-            enable_iap_ssh_ingress=False,
-        )

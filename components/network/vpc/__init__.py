@@ -1,5 +1,5 @@
 from components.core.module import Module
-from components.network.vpc import rules
+from components.network.vpc import consequences, rules
 from components.network.vpc.outputs import VpcOutputs
 from components.network.vpc.settings import VpcSettings
 
@@ -23,5 +23,6 @@ MODULE = Module(
         rules.settings_have_effect,
     ),
     claims=(rules.network_claims, rules.claims_of_subnets, rules.gateway_claims, rules.firewall_claims),
+    usage=consequences.usage,
     must_be_used=True,
 )

@@ -3,19 +3,15 @@ from typing import Any
 import pulumi
 import pulumi_gcp as gcp
 
-from components.deploy.component import Attributes, Component
-from components.network.component import create_firewall_rule, create_network, create_subnet
+from components.deploy.component import Attributes
+from components.network.component import NetworkComponent, create_firewall_rule
 from components.network.vpc import layout
 from components.network.vpc.settings import VpcSettings
 
 
-class Vpc(Component[VpcSettings]):
+class Vpc(NetworkComponent[VpcSettings]):
     token = "hpcstack:network:Vpc"
 
-    network_name: pulumi.Output[str]
-    network_id: pulumi.Output[str]
-    network_self_link: pulumi.Output[str]
-    subnetworks: dict[str, dict[str, Any]]
     subnetwork: dict[str, Any]
     subnetwork_name: pulumi.Output[str]
     subnetwork_self_link: pulumi.Output[str]
@@ -27,52 +23,47 @@ class Vpc(Component[VpcSettings]):
     def create(self) -> Attributes:
         settings = self.settings
         project = self.resolve(settings.project_id)
-        network = create_network(
-            self,
-            project,
+        attributes = self.create_network(
+            layout.subnets(settings),
             enable_ula_internal_ipv6=settings.enable_ipv6_ula,
             internal_ipv6_range=settings.internal_ipv6_range,
         )
         for name, rule in layout.firewall(settings).items():
-            create_firewall_rule(self, name, rule, project, network.name)
-
-        attributes = {"name": network.name, "id": network.id, "self_link": network.self_link}
-        for planned in layout.subnets(settings):
-            subnet = create_subnet(self, planned, project, network.name)
-            for attribute in ("name", "id", "self_link", "gateway_address"):
-                attributes[f"{planned.key}/{attribute}"] = getattr(subnet, attribute)
+            create_firewall_rule(self, name, rule, project, attributes["name"])
         for gateway in layout.gateways(settings):
-            for name, address in self._create_gateway(gateway, project, network).items():
+            for name, address in self._create_gateway(gateway, project, attributes["name"]).items():
                 attributes[f"address/{name}"] = address.address
         return attributes
 
     def _create_gateway(
-        self, gateway: layout.Gateway, project: pulumi.Input[str], network: gcp.compute.Network
+        self, gateway: layout.Gateway, project: pulumi.Input[str], network: pulumi.Input[str]
     ) -> dict[str, gcp.compute.Address]:
         router = gcp.compute.Router(
-            f"{self.name}/{gateway.region}",
+            f"{self.logical_name}/{gateway.region}",
             project=project,
             region=gateway.region,
             name=gateway.router,
-            network=network.name,
+            network=network,
             opts=self.child(),
         )
         addresses = {
             name: gcp.compute.Address(
-                f"{self.name}/{name}",
+                f"{self.logical_name}/{name}",
                 project=project,
                 region=gateway.region,
                 name=name,
                 address_type="EXTERNAL",
                 network_tier="PREMIUM",
                 labels=self.labels(self.settings.labels),
-                opts=self.child(),
+                # Google keeps an address while a NAT uses it. When the address and the router are both
+                # replaced, this has the router, and with it the NAT, deleted first.
+                opts=self.child(depends_on=[router]),
             )
             for name in gateway.addresses
         }
         if addresses:
             gcp.compute.RouterNat(
-                f"{self.name}/{gateway.region}",
+                f"{self.logical_name}/{gateway.region}",
                 project=project,
                 region=gateway.region,
                 name=f"cloud-nat-{gateway.region}",

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from components.core.findings import SettingPath, Undetermined
 from components.network.firewall import FirewallLog, FirewallPolicy, Traffic
 from components.network.ranges import carve
-from components.network.subnets import PlannedSubnet, SecondaryRange, SubnetSettings
+from components.network.subnets import PlannedSubnet, SecondaryRange, SubnetOptions
 from components.network.vpc.settings import VpcSettings
 
 IAP_RANGE = "35.235.240.0/20"
@@ -32,7 +32,7 @@ def primary_ranges(vpc: VpcSettings) -> list[str]:
 
 
 def subnets(vpc: VpcSettings) -> list[PlannedSubnet]:
-    """The primary subnet comes first."""
+    """The primary subnet comes first. Undetermined only where `rules.subnets_get_ranges` has an error."""
     cidrs = primary_ranges(vpc)
     if len(cidrs) < max(len(vpc.subnetworks), 1):
         raise Undetermined("subnetworks")
@@ -41,12 +41,14 @@ def subnets(vpc: VpcSettings) -> list[PlannedSubnet]:
     return [
         PlannedSubnet(
             subnet.subnet_name,
+            subnet.subnet_region,
             cidr,
             subnet,
             name_path=("subnetworks", index, "subnet_name"),
             range_path=("subnetworks", index, "subnet_ip" if subnet.subnet_ip else "new_bits"),
             ipv6_path=("subnetworks", index, "ipv6_access_type" if subnet.ipv6_access_type else "stack_type"),
-            secondary=_secondary(vpc, subnet.subnet_name),
+            description=subnet.description,
+            secondary=_secondary_ranges(vpc, subnet.subnet_name),
         )
         for index, (subnet, cidr) in enumerate(zip(vpc.subnetworks, cidrs, strict=True))
     ]
@@ -54,28 +56,26 @@ def subnets(vpc: VpcSettings) -> list[PlannedSubnet]:
 
 def _default_subnet(vpc: VpcSettings, cidr: str) -> PlannedSubnet:
     name = vpc.subnetwork_name or f"{vpc.name_prefix}-primary-subnet"
-    # Not validated: a derived name that does not fit is for its claim to report.
-    settings = SubnetSettings.model_construct(
-        subnet_name=name,
-        subnet_region=vpc.region,
-        description=f"primary subnetwork in {vpc.network.name}",
+    options = SubnetOptions(
         subnet_private_access=vpc.subnetwork_private_access,
         stack_type=vpc.subnetwork_stack_type,
         ipv6_access_type=vpc.subnetwork_ipv6_access_type,
     )
-    sized = vpc.wrote("default_primary_subnetwork_size")
+    size_is_written = vpc.wrote("default_primary_subnetwork_size")
     return PlannedSubnet(
         name,
+        vpc.region,
         cidr,
-        settings,
+        options,
         name_path=("subnetwork_name" if vpc.subnetwork_name else "deployment_name",),
-        range_path=("default_primary_subnetwork_size" if sized else "network_address_range",),
-        ipv6_path=("subnetwork_ipv6_access_type" if settings.ipv6_access_type else "subnetwork_stack_type",),
-        secondary=_secondary(vpc, name),
+        range_path=("default_primary_subnetwork_size" if size_is_written else "network_address_range",),
+        ipv6_path=("subnetwork_ipv6_access_type" if options.ipv6_access_type else "subnetwork_stack_type",),
+        description=f"primary subnetwork in {vpc.network.name}",
+        secondary=_secondary_ranges(vpc, name),
     )
 
 
-def _secondary(vpc: VpcSettings, subnet: str) -> tuple[tuple[SettingPath, SecondaryRange], ...]:
+def _secondary_ranges(vpc: VpcSettings, subnet: str) -> tuple[tuple[SettingPath, SecondaryRange], ...]:
     path: SettingPath = ("secondary_ranges", subnet)
     ranges = vpc.secondary_ranges.get(subnet, [])
     for index, entry in enumerate(vpc.secondary_ranges_list):

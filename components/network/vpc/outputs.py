@@ -1,37 +1,18 @@
+from dataclasses import replace
 from typing import Any
 
-from components.core.late import Late, known
-from components.core.links import COMPUTE_API, ProfiledSubnet, Subnet
-from components.core.module import Outputs
+from components.core.late import Late
+from components.core.links import Subnet
+from components.network.outputs import NetworkOutputs
 from components.network.subnets import PlannedSubnet
 from components.network.vpc import layout
 from components.network.vpc.settings import VpcSettings
 
 
-class VpcOutputs(Outputs[VpcSettings]):
-    @property
-    def network_name(self) -> Late:
-        network = self.settings.network
-        return self.assigned("name", known=network.name, about=network)
-
-    @property
-    def network_id(self) -> Late:
-        network = self.settings.network
-        return self.assigned("id", known=self._link(f"global/networks/{network.name}"), about=network)
-
-    @property
-    def network_self_link(self) -> Late:
-        network = self.settings.network
-        link = self._link(f"global/networks/{network.name}", COMPUTE_API)
-        return self.assigned("self_link", known=link, about=network)
-
-    @property
-    def subnetworks(self) -> dict[str, dict[str, Any]]:
-        return {subnet.key: self._describe(subnet) for subnet in layout.subnets(self.settings)}
-
+class VpcOutputs(NetworkOutputs[VpcSettings]):
     @property
     def subnetwork(self) -> dict[str, Any]:
-        return self._describe(layout.subnets(self.settings)[0])
+        return self._describe(self._subnets()[0])
 
     @property
     def subnetwork_name(self) -> Late:
@@ -45,11 +26,11 @@ class VpcOutputs(Outputs[VpcSettings]):
 
     @property
     def subnetwork_address(self) -> str:
-        return layout.subnets(self.settings)[0].cidr
+        return self._subnets()[0].cidr
 
     @property
     def subnetwork_stack_type(self) -> str:
-        return layout.subnets(self.settings)[0].settings.stack_type
+        return self._subnets()[0].options.stack_type
 
     @property
     def nat_ips(self) -> list[Late]:
@@ -73,50 +54,17 @@ class VpcOutputs(Outputs[VpcSettings]):
             }
         ]
 
-    def _link(self, path: str, base: str = "") -> str | None:
-        project = self.settings.network.project
-        return project and f"{base}projects/{project}/{path}"
-
-    def _describe(self, subnet: PlannedSubnet) -> dict[str, Any]:
-        facts, settings = self._facts(subnet), subnet.settings
-        path = f"regions/{subnet.region}/subnetworks/{subnet.name}"
-        return {
-            "name": self.assigned(f"{subnet.key}/name", known=subnet.name, about=facts),
-            "id": self.assigned(f"{subnet.key}/id", known=self._link(path), about=facts),
-            "self_link": self.assigned(
-                f"{subnet.key}/self_link", known=self._link(path, COMPUTE_API), about=facts
-            ),
-            "gateway_address": self.assigned(f"{subnet.key}/gateway_address"),
-            "network": self.network_self_link,
-            "project": self.settings.project_id,
-            "region": subnet.region,
-            "description": settings.description,
-            "ip_cidr_range": subnet.cidr,
-            "secondary_ip_range": [
-                {"range_name": extra.range_name, "ip_cidr_range": extra.ip_cidr_range}
-                for _, extra in subnet.secondary
-            ],
-            "private_ip_google_access": settings.subnet_private_access,
-            "purpose": settings.purpose or "PRIVATE",
-            "role": settings.role,
-            "stack_type": settings.stack_type,
-            "ipv6_access_type": settings.ipv6_access_type,
-        }
+    def _subnets(self) -> list[PlannedSubnet]:
+        return layout.subnets(self.settings)
 
     def _facts(self, subnet: PlannedSubnet) -> Subnet:
         vpc = self.settings
-        # NAT and Private Google Access both leave by the default route, and NAT switches the latter on.
+        # NAT and Private Google Access both need the default route. Google turns the latter on under NAT.
         routed = not vpc.delete_default_internet_gateway_routes
-        facts = Subnet(
-            vpc.network,
-            subnet.name,
-            subnet.region,
-            subnet.cidr,
-            reaches_google_apis=routed and (vpc.has_nat or subnet.settings.subnet_private_access),
+        return replace(
+            super()._facts(subnet),
+            reaches_google_apis=routed and (vpc.has_nat or subnet.options.subnet_private_access),
             reaches_internet=routed and vpc.has_nat,
+            nat_addresses=vpc.ips_per_nat * vpc.has_nat,
             allows_internal_traffic=layout.allows_internal_traffic(vpc, subnet),
         )
-        if vpc.network_profile is None:
-            return facts
-        link = known(vpc.network_profile)
-        return ProfiledSubnet(**vars(facts), profile=link and link.rpartition("/")[2])

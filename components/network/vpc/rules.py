@@ -47,7 +47,8 @@ OUTSIDE_INTERNAL_RULE = Rule(
     "Set network_address_range to a range that holds every subnet, or add a rule to firewall_rules.",
 )
 
-_OF_THE_DEFAULT_SUBNET = {
+# Each setting of the default subnet, and the key that takes its place in an item of subnetworks.
+_DEFAULT_SUBNET_SETTINGS = {
     "subnetwork_name": "subnet_name",
     "default_primary_subnetwork_size": "new_bits",
     "subnetwork_private_access": "subnet_private_access",
@@ -148,7 +149,7 @@ def roce_has_no_firewall(vpc: VpcSettings) -> Iterator[Problem]:
 
 def internal_rule_covers_subnets(vpc: VpcSettings) -> Iterator[Problem]:
     for subnet in layout.subnets(vpc) if vpc.enable_internal_traffic else ():
-        if subnet.settings.holds_vms and not layout.allows_internal_traffic(vpc, subnet):
+        if subnet.options.holds_vms and not layout.allows_internal_traffic(vpc, subnet):
             yield OUTSIDE_INTERNAL_RULE.at(
                 *subnet.range_path,
                 message=f'Subnet "{subnet.name}" ({subnet.cidr}) is outside network_address_range '
@@ -164,7 +165,7 @@ def settings_have_effect(vpc: VpcSettings) -> Iterator[Problem]:
 
 def _without_effect(vpc: VpcSettings) -> Iterator[tuple[str, str]]:
     if vpc.subnetworks:
-        for setting, instead in _OF_THE_DEFAULT_SUBNET.items():
+        for setting, instead in _DEFAULT_SUBNET_SETTINGS.items():
             yield setting, f"beside subnetworks, where each subnet has its own {instead}"
         if vpc.subnetworks[0].subnet_ip and not vpc.enable_internal_traffic:
             yield "network_address_range", "while subnets have a subnet_ip and internal traffic is off"

@@ -2,41 +2,14 @@ from collections.abc import Mapping
 from ipaddress import IPv6Network
 from typing import Annotated, ClassVar, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import Field
 
 from components.core.findings import Invalid
-from components.core.late import known
-from components.core.links import Network
-from components.core.settings import ModuleSettings, Refused, Settings
-from components.core.types import (
-    Cidr,
-    CloudName,
-    Count,
-    Labels,
-    LabelValue,
-    LateText,
-    ProjectId,
-    Region,
-    Text,
-    blank_is_unset,
-    checked,
-    matching,
-)
-from components.network.firewall import FirewallRule, LogMetadata, Ports
-from components.network.subnets import (
-    Description,
-    Ipv6AccessType,
-    NewBits,
-    SecondaryRange,
-    StackType,
-    SubnetSettings,
-)
-
-
-def _check_mtu(mtu: int) -> int:
-    if mtu and not 1300 <= mtu <= 8896:
-        raise Invalid(f"must be from 1300 to 8896, or 0 for Google's default, not {mtu}")
-    return mtu
+from components.core.settings import Refused, Settings
+from components.core.types import Cidr, CloudName, Labels, Text, blank_is_unset, checked
+from components.network.firewall import LogMetadata
+from components.network.settings import RoutedNetworkSettings, RoutingMode, SingleNetworkSettings
+from components.network.subnets import Ipv6AccessType, NewBits, SecondaryRange, StackType, SubnetSettings
 
 
 def _check_ula_range(text: str) -> None:
@@ -48,63 +21,80 @@ def _check_ula_range(text: str) -> None:
         raise Invalid(f"must be a /48 within fd20::/20, not {text!r}")
 
 
-Mtu = Annotated[Count, AfterValidator(_check_mtu)]
-NetworkProfile = Annotated[
-    LateText,
-    matching(r"(\S+/)?global/networkProfiles/[-a-z0-9]+", "like projects/P/global/networkProfiles/NAME"),
-]
-
-
 class SubnetRanges(Settings):
     """The secondary ranges of one subnet."""
 
-    subnetwork_name: Text
-    ranges: list[SecondaryRange]
+    subnetwork_name: Text = Field(description="The name of this network's subnet that gets the ranges.")
+    ranges: list[SecondaryRange] = Field(
+        description="The subnet's secondary ranges, for alias addresses or GKE's pods and services."
+    )
 
 
-class VpcSettings(ModuleSettings):
+class VpcSettings(SingleNetworkSettings, RoutedNetworkSettings):
     """A network with its subnets, firewall rules, and a router and NAT in each region."""
 
-    project_id: ProjectId
-    deployment_name: LabelValue
-    region: Region
     labels: Labels = Field(default_factory=dict)
-
-    network_name: Annotated[CloudName | None, blank_is_unset()] = None
-    network_description: Description = ""
-    network_address_range: Cidr = "10.0.0.0/9"
-    network_routing_mode: Literal["GLOBAL", "REGIONAL"] = "GLOBAL"
-    network_profile: Annotated[NetworkProfile | None, blank_is_unset()] = None
-    mtu: Mtu = 8896
-    enable_ipv6_ula: bool = False
-    internal_ipv6_range: Annotated[Text, checked(_check_ula_range)] | None = None
-    shared_vpc_host: bool = False
-    delete_default_internet_gateway_routes: bool = False
-    nic_type: Literal["GVNIC", "VIRTIO_NET", "IDPF", "IRDMA", "MRDMA"] = "GVNIC"
-
-    subnetwork_name: Annotated[CloudName | None, blank_is_unset()] = None
-    default_primary_subnetwork_size: NewBits = 15
-    subnetwork_private_access: bool = True
-    subnetwork_stack_type: StackType = "IPV4_ONLY"
-    subnetwork_ipv6_access_type: Ipv6AccessType | None = None
-    subnetworks: list[SubnetSettings] = Field(default_factory=list)
-    secondary_ranges: dict[Text, list[SecondaryRange]] = Field(default_factory=dict)
-    secondary_ranges_list: list[SubnetRanges] = Field(default_factory=list)
-
-    enable_cloud_router: bool = True
-    enable_cloud_nat: bool = True
-    ips_per_nat: Annotated[Count, Field(le=300)] = 2
-
-    enable_internal_traffic: bool = True
-    enable_iap_ssh_ingress: bool = True
-    enable_iap_rdp_ingress: bool = False
-    enable_iap_winrm_ingress: bool = False
-    extra_iap_ports: list[Ports] = Field(default_factory=list)
-    allowed_ssh_ip_ranges: list[Cidr] = Field(
-        default_factory=list, description="Takes ranges as small as /32; Toolkit stops at /26."
+    network_address_range: Cidr = Field(
+        default="10.0.0.0/9",
+        description="The range that subnets are cut from, and that counts as internal. Change it if it "
+        "overlaps a network that you peer.",
     )
-    firewall_rules: list[FirewallRule] = Field(default_factory=list)
-    firewall_log_config: Literal["DISABLE_LOGGING", LogMetadata] = "DISABLE_LOGGING"
+    network_routing_mode: RoutingMode = "GLOBAL"
+    enable_ipv6_ula: bool = Field(
+        default=False,
+        description="Gives the network a private IPv6 range, which subnets with internal IPv6 need.",
+    )
+    internal_ipv6_range: Annotated[Text, checked(_check_ula_range)] | None = Field(
+        default=None,
+        description="A /48 of fd20::/20 for enable_ipv6_ula, to keep clear of other networks. Unset: "
+        "Google picks one.",
+    )
+    nic_type: Literal["GVNIC", "VIRTIO_NET", "IDPF", "IRDMA", "MRDMA"] = Field(
+        default="GVNIC",
+        description="The kind of card in the interfaces that this module outputs for VMs. Change it for "
+        "RDMA.",
+    )
+
+    subnetwork_name: Annotated[CloudName | None, blank_is_unset()] = Field(
+        default=None,
+        description="The primary subnet's name. A change replaces it. Unset: "
+        "`<deployment_name>-primary-subnet`.",
+    )
+    default_primary_subnetwork_size: NewBits = Field(
+        default=15,
+        description="How many bits longer the primary subnet's prefix is than that of "
+        "network_address_range. The defaults give a /24; lower it for more than 252 VMs.",
+    )
+    subnetwork_stack_type: StackType = Field(
+        default="IPV4_ONLY",
+        description="Whether the primary subnet has IPv4 alone or IPv6 too, which needs "
+        "subnetwork_ipv6_access_type.",
+    )
+    subnetwork_ipv6_access_type: Ipv6AccessType | None = Field(
+        default=None,
+        description="Whether the primary subnet's IPv6 addresses can be reached from the internet. "
+        "INTERNAL needs enable_ipv6_ula.",
+    )
+    subnetworks: list[SubnetSettings] = Field(
+        default=[],
+        description="Subnets of your own, such as one in each region, in place of the default. The first "
+        "is the primary.",
+    )
+    secondary_ranges: dict[Text, list[SecondaryRange]] = Field(
+        default={},
+        description="Secondary ranges by subnet name, for alias addresses or GKE. The older form of "
+        "secondary_ranges_list.",
+    )
+    secondary_ranges_list: list[SubnetRanges] = Field(
+        default=[],
+        description="Secondary ranges for each subnet, for alias addresses or GKE's pods and services.",
+    )
+
+    firewall_log_config: Literal["DISABLE_LOGGING", LogMetadata] = Field(
+        default="DISABLE_LOGGING",
+        description="Logs the connections that the module's own firewall rules match, with or without the "
+        "VMs' names.",
+    )
 
     refused: ClassVar[Mapping[str, Refused]] = {
         "subnetwork_size": Refused("Use default_primary_subnetwork_size."),
@@ -113,17 +103,5 @@ class VpcSettings(ModuleSettings):
     }
 
     @property
-    def name_prefix(self) -> str:
-        return self.deployment_name.replace("_", "-")
-
-    @property
-    def network(self) -> Network:
-        return Network(self.network_name or f"{self.name_prefix}-net", known(self.project_id))
-
-    @property
     def has_nat(self) -> bool:
         return self.enable_cloud_nat and self.enable_cloud_router and self.ips_per_nat > 0
-
-    @property
-    def is_roce(self) -> bool:
-        return "roce" in (known(self.network_profile) or "").rpartition("/")[2]

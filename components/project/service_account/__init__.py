@@ -8,6 +8,6 @@ MODULE = Module(
     settings=ServiceAccountSettings,
     outputs=ServiceAccountOutputs,
     component="components.project.service_account.component:ServiceAccount",
-    rules=(rules.account_id_fits, rules.texts_fit),
+    rules=(rules.account_id_fits, rules.texts_fit, rules.roles_are_spelt_right),
     claims=(rules.claims,),
 )

@@ -15,7 +15,7 @@ class ServiceAccount(Component[ServiceAccountSettings]):
         settings = self.settings
         project = self.resolve(settings.project_id)
         account = gcp.serviceaccount.Account(
-            self.name,
+            self.logical_name,
             project=project,
             account_id=settings.account_id,
             display_name=settings.full_display_name,
@@ -24,11 +24,12 @@ class ServiceAccount(Component[ServiceAccountSettings]):
         )
         for role in settings.roles:
             gcp.projects.IAMMember(
-                f"{self.name}/{role.removeprefix('roles/')}",
+                f"{self.logical_name}/{role.removeprefix('roles/')}",
                 project=project,
                 role=role,
                 member=account.member,
-                # Created first, the new grant would be removed along with the old one.
-                opts=self.child(delete_before_replace=True),
+                # `child` deletes before it replaces. The other way round, deleting the old grant would
+                # also revoke the new one, as to Google the two are the same.
+                opts=self.child(),
             )
         return {"email": account.email}

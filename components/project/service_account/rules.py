@@ -2,7 +2,7 @@ import re
 from collections.abc import Iterator
 
 from components.core.claims import Claim, NameClaim
-from components.core.findings import ERROR, Problem, Rule
+from components.core.findings import ERROR, WARNING, Problem, Rule
 from components.project.service_account.settings import ServiceAccountSettings
 
 BAD_ACCOUNT_ID = Rule(
@@ -17,6 +17,30 @@ TEXT_TOO_LONG = Rule(
     "IAM takes a display name of up to 100 bytes and a description of up to 256.",
     "Shorten it.",
 )
+ROLE_SPELLING = Rule(
+    "role-spelling",
+    WARNING,
+    "The names of roles are case-sensitive, and each part of a predefined one starts in lower case.",
+    "Check the name against `gcloud iam roles list`.",
+)
+# The usual ones that have a capital.
+_ROLES = """compute.instanceAdmin compute.instanceAdmin.v1 compute.imageUser compute.networkAdmin
+compute.networkUser compute.osAdminLogin compute.osLogin compute.securityAdmin compute.storageAdmin
+bigquery.dataEditor cloudkms.cryptoKeyEncrypterDecrypter iam.serviceAccountAdmin
+iam.serviceAccountTokenCreator iam.serviceAccountUser iap.tunnelResourceAccessor logging.logWriter
+monitoring.metricWriter secretmanager.secretAccessor storage.objectAdmin storage.objectCreator
+storage.objectUser storage.objectViewer"""
+
+
+def roles_are_spelt_right(account: ServiceAccountSettings) -> Iterator[Problem]:
+    usual = {role.lower(): role for role in _ROLES.split()}
+    for index, written in enumerate(account.project_roles):
+        role = written.removeprefix("roles/")
+        meant = usual.get(role.lower()) or re.sub(r"^[^.]+|\.[A-Z]", lambda part: part[0].lower(), role)
+        if "/" not in role and role != meant:
+            yield ROLE_SPELLING.at(
+                "project_roles", index, message=f"There is no role {role}.", hint=f"Write {meant}."
+            )
 
 
 def account_id_fits(account: ServiceAccountSettings) -> Iterator[Problem]:

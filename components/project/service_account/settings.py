@@ -1,11 +1,13 @@
 from collections.abc import Mapping
 from typing import Annotated, ClassVar
 
+from pydantic import Field
+
 from components.core.late import Late, join
 from components.core.links import Account
 from components.core.module import Outputs
 from components.core.settings import ModuleSettings, Refused
-from components.core.types import LabelValue, ProjectId, Text, matching
+from components.core.types import DeploymentName, ProjectId, Text, matching
 
 Role = Annotated[
     Text, matching(r"(((projects|organizations)/[^/\s]+/)?roles/)?[\w.]+", "a role such as logging.logWriter")
@@ -18,16 +20,28 @@ class ServiceAccountSettings(ModuleSettings):
     """A service account named `<deployment_name>-<name>`, with roles on the project."""
 
     project_id: ProjectId
-    deployment_name: LabelValue
-    name: Text
-    project_roles: list[Role]
-    display_name: Text = "Service Account"
-    description: Text = "Service Account"
+    deployment_name: DeploymentName
+    name: Text = Field(
+        description="The account is `<deployment_name>-<name>`, of 6 to 30 characters in all. A change "
+        "replaces it."
+    )
+    project_roles: list[Role] = Field(
+        description="The roles that the account gets on the whole project, such as logging.logWriter. Give "
+        "the fewest that work."
+    )
+    display_name: Text = Field(
+        default="Service Account",
+        description="The name that the console shows, to which the deployment's name is added.",
+    )
+    description: Text = Field(
+        default="Service Account",
+        description="What the account is for. The deployment's name is added to it.",
+    )
 
     refused: ClassVar[Mapping[str, Refused]] = {
         "billing_account_id": Refused(_BEYOND_THE_PROJECT, ("",)),
         "grant_billing_role": Refused(_BEYOND_THE_PROJECT, (False,)),
-        # Toolkit grants these only with an org_id.
+        # Either value is harmless: Toolkit grants these roles only with an org_id, which is refused.
         "grant_xpn_roles": Refused(_BEYOND_THE_PROJECT, (True, False)),
         "org_id": Refused(_BEYOND_THE_PROJECT, ("",)),
         "generate_keys": Refused("VMs need no key, and one would be kept in the state.", (False,)),
@@ -58,6 +72,10 @@ class ServiceAccountOutputs(Outputs[ServiceAccountSettings]):
     def service_account_email(self) -> Late:
         roles = frozenset(role.removeprefix("roles/") for role in self.settings.roles)
         return self.assigned("email", about=Account(roles))
+
+    @property
+    def key(self) -> None:
+        """Always null, as in Toolkit without generate_keys."""
 
     @property
     def service_account_iam_email(self) -> str | Late:

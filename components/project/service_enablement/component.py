@@ -11,7 +11,7 @@ class ServiceEnablement(Component[ServiceEnablementSettings]):
     def create(self) -> Attributes:
         for service in sorted(set(self.settings.gcp_service_list)):
             gcp.projects.Service(
-                f"{self.name}/{service}",
+                f"{self.logical_name}/{service}",
                 project=self.resolve(self.settings.project_id),
                 service=service,
                 disable_dependent_services=True,

@@ -1,5 +1,7 @@
 from typing import Annotated
 
+from pydantic import Field
+
 from components.core.late import Ref, lates_in
 from components.core.settings import ModuleSettings
 from components.core.types import ProjectId, Text, matching
@@ -13,8 +15,14 @@ class ServiceEnablementSettings(ModuleSettings):
     """Switches on a project's APIs, before any other module is deployed."""
 
     project_id: ProjectId
-    gcp_service_list: list[Service]
-    disable_on_destroy: bool = False
+    gcp_service_list: list[Service] = Field(
+        description="The APIs to enable, such as file.googleapis.com. Every other module waits for them."
+    )
+    disable_on_destroy: bool = Field(
+        default=False,
+        description="Disables the APIs again on `destroy`. Leave it false if anything else in the project "
+        "uses them.",
+    )
 
     def precedes(self, other: ModuleSettings) -> bool:
         needed = {late.module for late in lates_in(self) if isinstance(late, Ref)}

@@ -10,4 +10,5 @@ MODULE = Module(
     outputs=StartupScriptOutputs,
     component="components.scripts.startup_script.component:StartupScript",
     rules=rules.RULES,
+    claims=(rules.claims,),
 )

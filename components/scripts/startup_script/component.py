@@ -24,7 +24,7 @@ class StartupScript(Component[StartupScriptSettings]):
         settings = self.settings
         if not contents.needs_bucket(settings):
             return {"script": script_input(self, contents.inline_script(settings))}
-        module = settings.naming_id or self.name
+        module = settings.naming_id or self.logical_name
         root: pulumi.Output[str]
         if settings.gcs_bucket_path:
             root = pulumi.Output.from_input(self.resolve(settings.gcs_bucket_path))
@@ -35,57 +35,57 @@ class StartupScript(Component[StartupScriptSettings]):
         bucket = root.apply(lambda path: path.split("/")[2])
         if not settings.gcs_bucket_path:
             bucket = self._bucket(bucket).name
-        for runner in settings.runners:
+        for runner in (runner for runner in settings.runners if not runner.secret):
             self._store(runner, bucket, folder.apply(lambda path: path.split("/", 3)[3]))
         for key, member in _by_key(settings.bucket_viewers).items():
             gcp.storage.BucketIAMMember(
-                f"{self.name}/viewer/{key}",
+                f"{self.logical_name}/viewer/{key}",
                 bucket=bucket,
                 role="roles/storage.objectViewer",
                 member=self.resolve(member),
-                opts=self.child(delete_before_replace=True),
+                opts=self.child(),
             )
         return {"script": script_input(self, contents.stored_script(settings, Given(folder)))}
 
     def _bucket(self, name: pulumi.Output[str]) -> gcp.storage.Bucket:
         return gcp.storage.Bucket(
-            self.name,
+            self.logical_name,
             project=self.resolve(self.settings.project_id),
             name=name,
             location=self.settings.region.upper(),
             storage_class="STANDARD",
             uniform_bucket_level_access=True,
-            # It holds only what the blueprint can write again.
+            # Safe to empty: it holds only runners, which the blueprint can write again.
             force_destroy=True,
             labels=self.labels(self.settings.labels),
-            opts=self.child(delete_before_replace=True),
+            opts=self.child(),
         )
 
     def _store(self, runner: Runner, bucket: pulumi.Output[str], folder: pulumi.Output[str]) -> None:
         gcp.storage.BucketObject(
-            f"{self.name}/{object_name(runner)}",
+            f"{self.logical_name}/{object_name(runner)}",
             bucket=bucket,
             name=pulumi.Output.concat(folder, "/", object_name(runner)),
             content=filled_in(self, list(lates_in(runner.content)), partial(_encoded, runner)),
             content_type="text/plain",
-            opts=self.child(delete_before_replace=True),
+            opts=self.child(),
         )
 
 
 def _encoded(runner: Runner, fill: Fill) -> str:
-    """The provider takes only text, and no empty text."""
+    """Base64, as the provider takes only text; with a newline, as it refuses empty text."""
     return base64.b64encode(content_of(runner, fill)).decode() + "\n"
 
 
 def _by_key(members: list[TextInput]) -> dict[str, TextInput]:
-    """A late member goes by where it comes from. Only bare Outputs and secrets are counted."""
+    """Keys for the grants' URNs: the member's text, else the module that it comes from, else a number."""
     nameless: dict[Late, int] = {}
 
     def key(part: str | Late) -> str:
         if isinstance(part, Ref):
             return f"{part.module}.{part.attribute}"
         if isinstance(part, Given) and isinstance(part.owner, Component):
-            return part.owner.name
+            return part.owner.logical_name
         return part if isinstance(part, str) else str(nameless.setdefault(part, len(nameless)))
 
     return {known(member) or "".join(map(key, pieces(member))): member for member in members}

@@ -39,7 +39,7 @@ def needs_bucket(settings: StartupScriptSettings) -> bool:
 
 
 def own_bucket(settings: StartupScriptSettings, project: str, module: str) -> str:
-    """Bucket names are global, hence the project."""
+    """The project goes into the digest because bucket names are unique across all of Google Cloud."""
     digest = hashlib.sha256(f"{project}/{settings.deployment_name}/{module}".encode()).hexdigest()
     return f"gs://hpcstack-startup-{digest[:16]}"
 
@@ -66,7 +66,7 @@ def _data(destination: str, content: str) -> Runner:
 
 
 def _preparations(settings: StartupScriptSettings) -> Iterator[Runner]:
-    """In Toolkit's order."""
+    """The runners that the module's switches add before the user's own, in the order that Toolkit has."""
     if settings.http_proxy:
         yield bundled_runner("configure-proxy")
     if settings.set_ofi_cloud_rdma_tunables:

@@ -1,7 +1,9 @@
 from collections.abc import Iterator
 
+from components.core.claims import Claim, NameClaim
 from components.core.common_rules import CONFLICT, NO_EFFECT
 from components.core.findings import NOTE, WARNING, Problem, Rule
+from components.core.late import known
 from components.runners.script import MAX_INLINE_BYTES, content_of
 from components.scripts.startup_script import contents
 from components.scripts.startup_script.settings import (
@@ -77,6 +79,13 @@ def bucket_can_be_read(settings: StartupScriptSettings) -> Iterator[Problem]:
     if not (settings.gcs_bucket_path or settings.bucket_viewers) and contents.needs_bucket(settings):
         message = f"The script is over {MAX_INLINE_BYTES // 1024} KiB, so its runners go to a bucket."
         yield IN_BUCKET.at("runners", message=message)
+
+
+def claims(script: StartupScriptSettings) -> Iterator[Claim]:
+    project, module = known(script.project_id), script.naming_id
+    if project and module and not script.gcs_bucket_path and contents.needs_bucket(script):
+        name = contents.own_bucket(script, project, module).removeprefix("gs://")
+        yield NameClaim("bucket", name, cloud_name=False)
 
 
 RULES = (

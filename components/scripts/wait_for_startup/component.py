@@ -13,7 +13,7 @@ class WaitForStartup(Component[WaitForStartupSettings]):
         for name, value in settings.vms.items():
             vm = about(value, Vm)
             Startup(
-                f"{self.name}/{name}",
+                f"{self.logical_name}/{name}",
                 project=self.resolve(settings.project_id),
                 zone=settings.zone,
                 instance=self.resolve(value),

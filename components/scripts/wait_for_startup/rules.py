@@ -14,7 +14,7 @@ NOTHING_TO_WAIT_FOR = Rule(
 
 
 def names_a_vm(settings: WaitForStartupSettings) -> Iterator[Problem]:
-    # A list that is written and empty may be that of a module with no VMs for now.
+    # An empty instance_names is allowed: it may come from a vm-instance whose count is 0 for now.
     if not (settings.vms or settings.wrote("instance_names")):
         yield NOTHING_TO_WAIT_FOR.at(message="Neither instance_name nor instance_names is set.")
 

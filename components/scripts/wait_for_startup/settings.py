@@ -8,14 +8,14 @@ from components.core.settings import ModuleSettings, Refused
 from components.core.types import CLOUD_NAME, LateText, Positive, ProjectId, Zone, matching, not_known_yet
 
 
-def _known(name: TextInput) -> TextInput:
+def _require_known(name: TextInput) -> TextInput:
     if isinstance(name, Late) and name.known is None:
         raise not_known_yet(name)
     return name
 
 
-# Stays late, to keep what it says of its VM.
-VmName = Annotated[LateText, matching(CLOUD_NAME, "the name of a VM"), AfterValidator(_known)]
+# Not `Text`, which would turn a vm-instance's output into plain text and lose the `links.Vm` on it.
+VmName = Annotated[LateText, matching(CLOUD_NAME, "the name of a VM"), AfterValidator(_require_known)]
 
 
 class WaitForStartupSettings(ModuleSettings):
@@ -23,9 +23,17 @@ class WaitForStartupSettings(ModuleSettings):
 
     project_id: ProjectId
     zone: Zone
-    instance_name: VmName | None = None
-    instance_names: list[VmName] = []
-    timeout: Positive = Field(default=1200, description="Seconds for each VM.")
+    instance_name: VmName | None = Field(
+        default=None, description="One VM whose start-up script must end well before `up` goes on."
+    )
+    instance_names: list[VmName] = Field(
+        default=[], description="Several VMs to wait for, such as a vm-instance module's output `name`."
+    )
+    timeout: Positive = Field(
+        default=1200,
+        description="How many seconds to wait for each VM. Raise it for scripts that compile or download "
+        "much.",
+    )
 
     refused: ClassVar[Mapping[str, Refused]] = {
         "gcloud_path_override": Refused("The wait does not use gcloud.", ("",))

@@ -1,10 +1,14 @@
 """slurm.conf and its companions. Lines are sorted by name, so that reordering modules changes nothing."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 
+from components.agent.slurm.gres import gres_line
+from components.agent.slurm.paths import OWN_GRES
 from components.slurm.conf import held
-from components.slurm.conf.parameters import line
+from components.slurm.conf.parameters import line, number
 from components.slurm.conf.template import Merged, Ours
+from components.slurm.controller import accounts, topology
 from components.slurm.controller.settings import ControllerSettings
 from components.slurm.nodeset.settings import NodesetSettings
 from components.slurm.nodeset_tpu.settings import TpuNodesetSettings
@@ -45,6 +49,13 @@ def merged(cluster: ControllerSettings, name: str) -> Merged:
     return Merged(template.text(), ours)
 
 
+def parameters_of(cluster: ControllerSettings, keys: Sequence[str]) -> dict[str, str]:
+    """The values in slurm.conf of those of `keys` that it has, whether a setting or a template gives them."""
+    text = render(cluster)["slurm.conf"]
+    found = ((key, re.findall(rf"(?im)^\s*{key}=(\S+)", text)) for key in keys)
+    return {key: values[-1] for key, values in found if values and not values[-1].endswith("/none")}
+
+
 def node_list(cluster: ControllerSettings, nodeset: NodesetSettings | TpuNodesetSettings, count: int) -> str:
     return f"{cluster.cluster_name}-{nodeset.short_name}-{'0' if count == 1 else f'[0-{count - 1}]'}"
 
@@ -57,6 +68,8 @@ def _slurm_conf(cluster: ControllerSettings) -> Iterator[str]:
 
 
 def _nodes_and_partitions(cluster: ControllerSettings) -> Iterator[str]:
+    # The one parameter that is written twice. A template cannot change it, just as it cannot these lines.
+    yield line({"SlurmctldHost": cluster.backup_name})
     for nodeset in cluster.powered_nodesets:
         nodes = node_list(cluster, nodeset, nodeset.node_count)
         node_line = line({"NodeName": nodes, "State": "CLOUD", **nodeset.node_parameters})
@@ -82,7 +95,7 @@ def _daemons(cluster: ControllerSettings) -> dict[str, object]:
         "SlurmctldPidFile": "/var/run/slurm/slurmctld.pid",
         "SlurmdPidFile": "/var/run/slurm/slurmd.pid",
         "SlurmctldLogFile": f"{LOGS}/slurmctld.log",
-        "SlurmdLogFile": f"{LOGS}/slurmd.log",
+        "SlurmdLogFile": f"{LOGS}/slurmd-%n.log",  # a name that the images' Ops Agent ships
         "DebugFlags": "Power" if cluster.enable_debug_logging else None,
         "MessageTimeout": 60,
         "SlurmdTimeout": cluster.cloud_parameters.slurmd_timeout,
@@ -90,8 +103,11 @@ def _daemons(cluster: ControllerSettings) -> dict[str, object]:
         "SwitchType": cluster.cloud_parameters.switch_type,
         "AccountingStorageType": "accounting_storage/slurmdbd",
         "AccountingStorageHost": cluster.controller_name,
+        "AccountingStorageBackupHost": cluster.backup_name,
         "AccountingStoreFlags": "job_comment",
         "JobAcctGatherType": "jobacct_gather/cgroup",
+        "AccountingStorageTRES": "gres/gpu",
+        **accounts.slurm_parameters(cluster.slurm_accounts, cluster.slurm_qos),
     }
 
 
@@ -107,6 +123,7 @@ def _scheduling(cluster: ControllerSettings) -> dict[str, object]:
         "ProctrackType": "proctrack/cgroup",
         "TaskPlugin": "task/affinity,task/cgroup",
         "GresTypes": "gpu",
+        **topology.slurm_parameters(cluster),
         "MaxNodeCount": max(64_000, nodes + _ROOM_FOR_DYNAMIC_NODES),
         "PrivateData": ",".join(tuning.private_data),
         "UnkillableStepTimeout": tuning.unkillable_step_timeout,
@@ -137,35 +154,45 @@ def _power_saving(cluster: ControllerSettings) -> dict[str, object]:
     }
 
 
+def resume_timeout(cluster: ControllerSettings, partition: PartitionSettings) -> int:
+    """A partition with none that is a plain number is taken to wait as long as any can."""
+    seconds = (
+        _partition(cluster, partition)["ResumeTimeout"] or cluster.cloud_parameters.resume_timeout or 300
+    )
+    return number(seconds) or FLEX_RESUME_TIMEOUT
+
+
 def partition_line(cluster: ControllerSettings, partition: PartitionSettings) -> str:
+    return line(_partition(cluster, partition))
+
+
+def _partition(cluster: ControllerSettings, partition: PartitionSettings) -> dict[str, object]:
     tuning, tpu, powered = cluster.cloud_parameters, bool(partition.nodeset_tpu), not partition.nodeset_dyn
     suspend_time = "INFINITE" if partition.suspend_time < 0 else partition.suspend_time
-    return line(
-        {
-            "PartitionName": partition.partition_name,
-            "Nodes": ",".join(sorted({nodeset.short_name for nodeset in partition.nodesets})),
-            "State": "UP",
-            "Default": "YES" if partition.is_default else None,
-            "DefMemPerCPU": partition.default_memory_per_cpu,
-            "OverSubscribe": "Exclusive" if partition.exclusive or tpu else None,
-            "PowerDownOnIdle": "YES" if partition.exclusive and powered else None,
-            "SuspendTime": suspend_time if powered else None,
-            # A partition's timeouts beat the cluster's, so our defaults must not hide cloud_parameters.
-            "ResumeTimeout": partition.resume_timeout or tuning.resume_timeout or (600 if tpu else 300),
-            "SuspendTimeout": partition.suspend_timeout or tuning.suspend_timeout or (240 if tpu else 120),
-            **partition.parameters,
-            **({"ResumeTimeout": FLEX_RESUME_TIMEOUT} if partition.has_flex else {}),
-        }
-    )
+    return {
+        "PartitionName": partition.partition_name,
+        "Nodes": ",".join(sorted({nodeset.short_name for nodeset in partition.nodesets})),
+        "State": "UP",
+        "Default": "YES" if partition.is_default else None,
+        "DefMemPerCPU": partition.default_memory_per_cpu,
+        "OverSubscribe": "Exclusive" if partition.exclusive or tpu else None,
+        "PowerDownOnIdle": "YES" if partition.exclusive and powered else None,
+        "SuspendTime": suspend_time if powered else None,
+        # A partition's timeouts beat the cluster's, so our defaults must not hide cloud_parameters.
+        "ResumeTimeout": partition.resume_timeout or tuning.resume_timeout or (600 if tpu else 300),
+        "SuspendTimeout": partition.suspend_timeout or tuning.suspend_timeout or (240 if tpu else 120),
+        **partition.parameters,
+        **({"ResumeTimeout": FLEX_RESUME_TIMEOUT} if partition.has_flex else {}),
+    }
 
 
 def _gres_conf(cluster: ControllerSettings) -> list[str]:
     lines = []
     for nodeset in cluster.vm_nodesets:
         if gpus := nodeset.hardware.gpus:
-            files = "/dev/nvidia0" if gpus == 1 else f"/dev/nvidia[0-{gpus - 1}]"
-            nodes = node_list(cluster, nodeset, nodeset.node_count)
-            lines.append(line({"NodeName": nodes, "Name": "gpu", "File": files}))
+            lines.append(f"NodeName={node_list(cluster, nodeset, nodeset.node_count)} {gres_line(gpus)}")
+    if any(nodeset.vm.gpus for nodeset in cluster.dynamic_nodesets):
+        lines.append(f"Include {OWN_GRES}")
     return ["\n".join(lines)]
 
 
@@ -173,6 +200,7 @@ def _slurmdbd(cluster: ControllerSettings) -> dict[str, object]:
     return {
         "AuthType": f"auth/{cluster.auth}",
         "DbdHost": cluster.controller_name,
+        "DbdBackupHost": cluster.backup_name,
         "SlurmUser": "slurm",
         "PidFile": "/var/run/slurm/slurmdbd.pid",
         "LogFile": f"{LOGS}/slurmdbd.log",

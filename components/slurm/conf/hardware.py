@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from components.slurm.conf.parameters import NODE_KEYS, number, spelled
-from components.vm.machine import Machine
+from components.vm.spec import VmSpec
 
 # The least that any family of each kind has, so that a guess never makes Slurm refuse the node.
 _GUESSED_MB_PER_VCPU = {"standard": 3584, "highmem": 6144}
@@ -30,7 +30,7 @@ class Hardware:
         return max(1, int(self.memory_mb - (400 + 30 * self.memory_mb / 1024)))
 
 
-def hardware_of(machine: Machine) -> Hardware:
+def hardware_of(machine: VmSpec) -> Hardware:
     shape, features = machine.shape, machine.advanced_machine_features
     if shape:
         sockets, vcpus, threads, memory_mb = (

@@ -1,12 +1,13 @@
 """What Toolkit's placeholders stand for, and which parameters a template cannot change."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 from components.slurm.conf.template import Ours
 from components.slurm.controller.settings import ControllerSettings
 
 _AGENT = "the node agent relies on it"
-_ONE_CONTROLLER = "there is one controller, at a fixed name"
+_FIXED_NAMES = "the controllers have fixed names"
 _NO_JWT = dict.fromkeys(("AuthAltTypes", "AuthAltParameters"), "the cluster has no JWT key")
 _PORTS = {
     "SlurmctldPort": "6817",
@@ -14,8 +15,9 @@ _PORTS = {
     "DbdPort": "6819",
     "StoragePort": "3306",
 }
-# Off unless a template asks, which is how one for high throughput saves their cost.
+# A whole slurm.conf that leaves these out has them off: one for high throughput saves their cost.
 _JOB_ACCOUNTING = ("AccountingStoreFlags", "JobAcctGatherType")
+_INCLUDE = re.compile(r"(?im)^\s*include\s+\S*cloud\.conf")
 _CLOUD_PARAMETERS = {
     "resume_rate": "ResumeRate",
     "suspend_rate": "SuspendRate",
@@ -26,6 +28,7 @@ _CLOUD_PARAMETERS = {
     "scheduler_parameters": "SchedulerParameters",
     "prolog_flags": "PrologFlags",
     "switch_type": "SwitchType",
+    "topology_param": "TopologyParam",
 }
 
 
@@ -51,8 +54,10 @@ def of_slurm_conf(
 ) -> Ours:
     name, tuning = cluster.controller_name, cluster.cloud_parameters
     hooks = [key for key in ("Prolog", "Epilog", "TaskProlog", "TaskEpilog") if parameters[key]]
+    _, template = cluster.templates["slurm.conf"]
+    off = _JOB_ACCOUNTING if template.stands_in or _INCLUDE.search(template.text()) else ()
     return Ours(
-        parameters={key: value for key, value in parameters.items() if key not in _JOB_ACCOUNTING},
+        parameters={key: value for key, value in parameters.items() if key not in off},
         placeholders={
             **_shared_placeholders(cluster, logs, state),
             "name": cluster.cluster_name,
@@ -76,11 +81,11 @@ def of_slurm_conf(
             **_each(
                 "SlurmctldHost SlurmctldAddr ControlMachine ControlAddr BackupController BackupAddr "
                 "AccountingStorageHost AccountingStorageBackupHost",
-                _ONE_CONTROLLER,
+                _FIXED_NAMES,
             ),
             **_NO_JWT,
             **_each("ResumeTimeout SuspendTimeout SuspendTime", "each partition has its own"),
-            **_each("TopologyPlugin", "no topology is written"),
+            **_each("TopologyPlugin", "cloud_parameters.topology_plugin decides it"),
             **dict.fromkeys(hooks, "the blueprint has scripts of this kind"),
             **{
                 key: f"cloud_parameters.{setting} is set"
@@ -92,6 +97,7 @@ def of_slurm_conf(
         lists={
             "SlurmctldParameters": ("cloud_dns",),
             "AuthInfo": ("socket",),
+            **dict.fromkeys(("AccountingStorageEnforce", "AccountingStorageTRES"), ()),
             **dict.fromkeys(
                 ("DebugFlags", "GresTypes", "LaunchParameters", "SuspendExcNodes", "SuspendExcParts"), ()
             ),
@@ -117,7 +123,7 @@ def of_slurmdbd_conf(
         },
         held={
             **dict.fromkeys((*parameters, "DbdPort", "StoragePort", "StoragePass"), _AGENT),
-            **_each("DbdAddr DbdBackupHost StorageBackupHost", _ONE_CONTROLLER),
+            **_each("DbdAddr DbdBackupHost StorageBackupHost", _FIXED_NAMES),
             **_NO_JWT,
         },
         equivalents=_PORTS,

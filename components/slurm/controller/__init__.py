@@ -1,5 +1,5 @@
 from components.core.module import Module
-from components.slurm.controller import consequences, rules
+from components.slurm.controller import consequences, job_losses, rules
 from components.slurm.controller.outputs import ControllerOutputs
 from components.slurm.controller.settings import ControllerSettings
 
@@ -14,5 +14,6 @@ MODULE = Module(
     holds_data=True,
     exports=("login_command",),
     effect=consequences.effect,
+    job_losses=job_losses.job_losses,
     usage=consequences.usage,
 )

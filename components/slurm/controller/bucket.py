@@ -2,15 +2,18 @@
 
 import base64
 import hashlib
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import pulumi
 import pulumi_gcp as gcp
 
 from components.core.files import FileContent
 from components.deploy.component import Component
+from components.deploy.inputs import json_text
+from components.deploy.look_up import look_up
+from components.slurm.controller.name_rules import default_bucket_name
 from components.slurm.controller.settings import ControllerSettings
 
 MANIFEST = "manifest.json"
@@ -26,9 +29,7 @@ class Published:
 
 
 def as_json(value: object) -> pulumi.Output[str]:
-    return pulumi.Output.from_input(value).apply(
-        lambda data: json.dumps(data, indent=1, sort_keys=True) + "\n"
-    )
+    return json_text(value, indent=1).apply(lambda text: f"{text}\n")
 
 
 def _sha256(text: pulumi.Input[str]) -> pulumi.Output[str]:
@@ -45,7 +46,7 @@ def publish(owner: Component[ControllerSettings], files: Mapping[str, object]) -
     texts[MANIFEST] = as_json({path: _sha256(text) for path, text in texts.items()})
     objects: list[pulumi.Resource] = [
         gcp.storage.BucketObject(
-            f"{owner.name}/{path}",
+            f"{owner.logical_name}/{path}",
             bucket=bucket,
             name=f"{cluster.folder}/{path}",
             content=text,
@@ -60,20 +61,16 @@ def publish(owner: Component[ControllerSettings], files: Mapping[str, object]) -
 def _bucket(owner: Component[ControllerSettings]) -> pulumi.Output[str]:
     cluster = owner.settings
     project = pulumi.Output.from_input(owner.resolve(cluster.project_id))
-
-    def default_name(project_id: str) -> str:
-        # Bucket names are global, hence the part that stands for the project.
-        suffix = hashlib.md5(f"{project_id}{cluster.deployment_name}".encode(), usedforsecurity=False)
-        return f"slurm-{cluster.cluster_name}{suffix.hexdigest()[:5]}"
-
     name: pulumi.Output[str] = pulumi.Output.from_input(
-        owner.resolve(cluster.bucket_name) if cluster.bucket_name else project.apply(default_name)
+        owner.resolve(cluster.bucket_name)
+        if cluster.bucket_name
+        else project.apply(partial(default_bucket_name, cluster))
     )
     if not cluster.create_bucket:
         return name
     key = cluster.slurm_bucket_kms_key
     return gcp.storage.Bucket(
-        owner.name,
+        owner.logical_name,
         project=project,
         name=name,
         location=cluster.region.upper(),
@@ -88,18 +85,20 @@ def _bucket(owner: Component[ControllerSettings]) -> pulumi.Output[str]:
     ).name
 
 
+def controller_member(owner: Component[ControllerSettings]) -> pulumi.Output[str]:
+    email = owner.resolve(owner.settings.service_account_email)
+    if email is None:
+        project = owner.resolve(owner.settings.project_id)
+        email = look_up(owner, gcp.compute.get_default_service_account_output, project=project).email
+    return pulumi.Output.concat("serviceAccount:", email)
+
+
 def _let_controller_read(owner: Component[ControllerSettings], bucket: pulumi.Output[str]) -> pulumi.Resource:
     """Other VMs get their files from the controller, so no other account is let in."""
-    cluster = owner.settings
-    email = owner.resolve(cluster.service_account_email)
-    if email is None:
-        email = gcp.compute.get_default_service_account_output(
-            project=owner.resolve(cluster.project_id), opts=pulumi.InvokeOptions(parent=owner)
-        ).email
     return gcp.storage.BucketIAMMember(
-        f"{owner.name}/controller",
+        f"{owner.logical_name}/controller",
         bucket=bucket,
         role="roles/storage.objectViewer",
-        member=pulumi.Output.concat("serviceAccount:", email),
-        opts=owner.child(delete_before_replace=True),
+        member=controller_member(owner),
+        opts=owner.child(),
     )

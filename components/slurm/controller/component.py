@@ -1,10 +1,13 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import pulumi
 import pulumi_gcp as gcp
 
+from components.agent.cloud.owner import DEPLOYMENT_LABEL
+from components.core.backups import Store
 from components.core.late import Given
 from components.deploy.agent import SLURM_PACKAGES, agent_json
 from components.deploy.component import Attributes, Component
@@ -13,13 +16,17 @@ from components.slurm.conf import files
 from components.slurm.controller import bundle
 from components.slurm.controller.blocks import StateDisk
 from components.slurm.controller.bucket import as_json, publish
+from components.slurm.controller.password import store_password
 from components.slurm.controller.settings import ControllerSettings
 from components.slurm.login.component import Login
 from components.slurm.nodeset.component import Nodeset
 from components.slurm.nodeset_dynamic.component import DynamicNodeset
 from components.slurm.nodeset_tpu.component import TpuNodeset
+from components.slurm.owner import Owner
 from components.slurm.partition.component import Partition
+from components.slurm.takeover import Takeover
 from components.vm.component import disk_encryption
+from components.vm.snapshots import schedule_snapshots
 
 STATE_DEVICE = "hpcstack-state"
 
@@ -43,7 +50,13 @@ class SlurmController(Component[ControllerSettings]):
 
     def create(self) -> Attributes:
         settings = self.settings
-        cluster = Cluster(self, self._address())
+        keys = dict(zip(settings.controllers, ("controller", "backup"), strict=False))
+        reserved = (
+            {} if settings.static_ips else {name: self._address(name, key) for name, key in keys.items()}
+        )
+        addresses = self.resolve(settings.static_ips) or [each.address for each in reserved.values()]
+        either = pulumi.Output.all(*addresses).apply(",".join) if settings.backup_name else addresses[0]
+        cluster = Cluster(self, either, Owner(self.logical_name, pulumi.ResourceOptions(parent=self)).id)
         nodesets = {n.short_name: Nodeset(cluster, n.short_name, n) for n in settings.vm_nodesets}
         cleanups = [nodeset.cleanup for nodeset in nodesets.values()]
         cleanups += [TpuNodeset(cluster, n.short_name, n).cleanup for n in settings.tpu_nodesets]
@@ -53,35 +66,49 @@ class SlurmController(Component[ControllerSettings]):
             Partition(cluster, partition.partition_name, partition)
 
         templates = {name: nodeset.template.self_link for name, nodeset in nodesets.items()}
+        for nodeset in nodesets.values():
+            if nodeset.on_demand_template:
+                templates[bundle.on_demand_key(nodeset.settings)] = nodeset.on_demand_template.self_link
+        secret, *grant = store_password(self, settings.cloudsql) if settings.cloudsql else ("",)
+        described = bundle.description(settings, addresses[0], templates, cluster.mark, addresses[-1], secret)
         published = publish(
             self,
             {
                 **{f"etc/{name}": text for name, text in self.conf_files.items()},
                 **bundle.scripts(settings),
                 "agent.json": agent_json(SLURM_PACKAGES),
-                "cluster.json": as_json(
-                    self.resolve(bundle.description(settings, cluster.address, templates))
-                ),
+                "cluster.json": as_json(self.resolve(described)),
             },
         )
         metadata = {
             "hpcstack-bundle": pulumi.Output.concat("gs://", published.bucket, "/", settings.folder),
             "hpcstack-digest": published.digest,
         }
-        state = settings.controller_state_disk
-        controller = cluster.vms(self, settings, "controller", bundle.CONTROLLER_GROUP, **metadata).instance(
-            "controller",
-            settings.controller_name,
-            settings.zone,
-            interface={"network_ip": Given(cluster.address), "stack_type": settings.subnetwork_stack_type},
-            disks={STATE_DEVICE: self._state_disk(state)} if state else {},
-            # A destroy must stop the controller first, or it would start static nodes again.
-            after=[*published.resources, *cleanups],
-            ready_digest=published.digest,
-        )
+        asked, store = settings.controller_state_disk, settings.store()
+        primary = settings.controller_name
+        state = self._state_disk(asked, store, reserved.get(primary)) if asked and store else None
+        # A destroy must stop the controller first, or it would start static nodes again.
+        before: list[Any] = [*published.resources, *cleanups, *grant]
+        before += self._takeover([*before, *filter(None, [state])])
+        vms = cluster.vms(self, settings.vm, "controller", bundle.CONTROLLER_GROUP, **metadata)
+        instances = {
+            name: vms.instance(
+                keys[name],
+                name,
+                zone,
+                interface={"network_ip": Given(address), "stack_type": settings.subnetwork_stack_type},
+                disks={STATE_DEVICE: state} if state else {},
+                holds=state or reserved.get(name),
+                after=before,
+                ready_digest=published.digest,
+                # A running controller cannot be handed another state.
+                made_for=store.key if store else "pair" * settings.enable_backup_controller,
+            )
+            for (name, zone), address in zip(settings.controllers.items(), addresses, strict=True)
+        }
+        controller = instances[primary]
 
         cluster = replace(cluster, digest=published.digest)
-        instances = {settings.controller_name: controller}
         for login in settings.sorted_logins:
             instances |= Login(cluster, login.group_name, login, after=controller).instances
         attributes: dict[str, pulumi.Input[str]] = {"bucket": published.bucket}
@@ -89,34 +116,47 @@ class SlurmController(Component[ControllerSettings]):
             attributes |= instance_attributes(name, instance)
         return attributes
 
-    def _address(self) -> pulumi.Output[str]:
+    def _takeover(self, after: list[pulumi.Resource]) -> list[pulumi.Resource]:
+        """As late as can be, as the downtime starts with it."""
+        settings = self.settings
+        if settings.takes_over is None:
+            return []
+        inputs = {
+            **dict(settings.takes_over),
+            "project": settings.project_id,
+            "cluster": settings.cluster_name,
+            "deployment": settings.labels.get(DEPLOYMENT_LABEL, ""),
+            "nodesets": [nodeset.short_name for nodeset in settings.vm_nodesets],
+            "regions": sorted({nodeset.region for nodeset in settings.vm_nodesets}),
+        }
+        return [Takeover(self.logical_name, self.resolve(inputs), self.child(depends_on=after))]
+
+    def _address(self, name: str, key: str) -> gcp.compute.Address:
         """Reserved, so that nodes find the controller without DNS, and find its replacement too."""
         settings = self.settings
-        if settings.static_ips:
-            return pulumi.Output.from_input(self.resolve(settings.static_ips[0]))
         return gcp.compute.Address(
-            f"{self.name}/controller",
+            f"{self.logical_name}/{key}",
             project=self.resolve(settings.project_id),
-            name=settings.controller_name,
+            name=name,
             region=settings.region,
             address_type="INTERNAL",
             subnetwork=self.resolve(settings.subnetwork_self_link),
             opts=self.child(),
-        ).address
-
-    def _state_disk(self, disk: StateDisk) -> gcp.compute.Disk:
-        settings = self.settings
-        encryption = disk_encryption(
-            settings.disk_encryption_key, settings.disk_encryption_key_service_account
         )
-        return gcp.compute.Disk(
-            f"{self.name}/state",
+
+    def _state_disk(self, disk: StateDisk, store: Store, after: pulumi.Resource | None) -> gcp.compute.Disk:
+        settings = self.settings
+        made = gcp.compute.Disk(
+            f"{self.logical_name}/state{store.key}",
+            snapshot=store.restore.backup if store.restore else None,
             project=self.resolve(settings.project_id),
             name=settings.state_disk_name,
             zone=settings.zone,
             type=settings.state_disk_type,
             size=disk.size,
-            disk_encryption_key=self.resolve(encryption),
+            disk_encryption_key=self.resolve(disk_encryption(settings.vm)),
             labels=self.labels(settings.labels, slurm_cluster_name=settings.cluster_name),
-            opts=self.data_child(),
+            opts=self.data_child(depends_on=after),
         )
+        schedule_snapshots(self, store, made, settings.labels)
+        return made

@@ -1,14 +1,37 @@
 from collections.abc import Iterator
 
+from components.core.backups import restored_from
 from components.core.consequences import ResourceChange, Usage
 from components.slurm.controller import external_hooks
+from components.slurm.controller.account_changes import account_changes
 from components.slurm.controller.bundle import exported_folders
 from components.slurm.controller.settings import ControllerSettings
-from components.vm.consequences import machine_usage, vm_effect
+from components.vm.consequences import disk_usage, machine_usage, vm_effect
+
+_MOST_TOLD = 10
 
 
 def effect(change: ResourceChange[ControllerSettings]) -> str | None:
     old = change.old
+    if change.kind == "hpcstack.Takeover" and change.action == "create":
+        return (
+            "Toolkit's controller, login nodes and compute nodes are deleted, after snapshots of their disks"
+        )
+    if change.kind == "compute.Instance" and change.name in (old.backup_name, change.new.backup_name):
+        return (
+            "a backup controller stands by"
+            if change.action == "create"
+            else vm_effect(change, "the backup controller")
+        )
+    if (
+        change.kind == "compute.Instance"
+        and change.action != "create"
+        and _database(old) != _database(change.new)
+    ):
+        return "accounting moves to another database: accounts and history stay behind in the old one"
+    is_state = old.store() and change.name in (old.state_disk_name, change.new.state_disk_name)
+    if change.kind == "compute.Disk" and is_state and (backup := restored_from(old, change.new)):
+        return f"{_state(old)} go back to {backup}; `hpcstack restore` keeps the old disk"
     if change.kind == "compute.Disk" and change.name == old.state_disk_name:
         return _state_disk_effect(change)
     if change.kind == "storage.BucketObject":
@@ -16,12 +39,26 @@ def effect(change: ResourceChange[ControllerSettings]) -> str | None:
     if change.kind == "compute.Address" and change.action == "replace":
         return "the controller gets a new address, which nodes that are running do not know"
     if change.kind == "compute.Instance" and change.action == "update" and change.inputs == {"metadata"}:
-        return "the controller applies the new configuration in place, and keeps its queue"
-    if change.kind == "compute.Instance" and change.action == "replace" and not old.controller_state_disk:
+        kept = "" if change.jobs_end else ", and keeps its queue"
+        accounts = list(account_changes(old, change.new))
+        more = [f"and {len(accounts) - _MOST_TOLD} more changes of accounts"] * (len(accounts) > _MOST_TOLD)
+        return "; ".join(
+            [*accounts[:_MOST_TOLD], *more, f"the controller applies the new configuration in place{kept}"]
+        )
+    if (
+        change.kind == "compute.Instance"
+        and change.action == "replace"
+        and not (old.controller_state_disk or old.backup_name)
+    ):
         return f"the controller is recreated, and has no state disk: {_state(old)} are lost"
     served = " and ".join(exported_folders(old))
     meanwhile = "; no job starts meanwhile" + (f", and jobs that use {served} wait" if served else "")
-    return vm_effect(change, "the controller", meanwhile)
+    return vm_effect(change, "the controller", "" if change.jobs_end else meanwhile)
+
+
+def _database(cluster: ControllerSettings) -> tuple[str, str] | None:
+    given = cluster.cloudsql
+    return (str(given.server_ip), str(given.db_name)) if given else None
 
 
 def _state(cluster: ControllerSettings) -> str:
@@ -39,8 +76,9 @@ def _state_disk_effect(change: ResourceChange[ControllerSettings]) -> str | None
 
 def _file_effect(change: ResourceChange[ControllerSettings]) -> str:
     """Blank for files whose change says no more than the controller's own."""
-    path = change.name.removeprefix(f"{change.new.folder}/")
-    if change.action == "delete" or path == external_hooks.SETUP_PATH:
+    path = change.name.removeprefix(f"{change.new.folder}/").removeprefix(f"{change.old.folder}/")
+    is_new_text = change.action == "create" or "content" in change.inputs
+    if not is_new_text or path == external_hooks.SETUP_PATH:
         return ""
     if path in ("scripts/controller", "scripts/login"):
         return f"the new start-up script runs on each {path.removeprefix('scripts/')} VM, with no restart"
@@ -50,6 +88,7 @@ def _file_effect(change: ResourceChange[ControllerSettings]) -> str:
 
 
 def usage(cluster: ControllerSettings) -> Iterator[Usage]:
-    yield from machine_usage(cluster, cluster.region, 1, 1)
-    if disk := cluster.controller_state_disk:
-        yield Usage(f"{cluster.state_disk_type or 'Disk'} GB", cluster.region, disk.size, disk.size)
+    yield from machine_usage(cluster.vm, cluster.region, len(cluster.controllers), len(cluster.controllers))
+    if (disk := cluster.controller_state_disk) and (store := cluster.store()):
+        yield from store.usage(disk.size)
+        yield from disk_usage(cluster.state_disk_type, disk.size, cluster.region)

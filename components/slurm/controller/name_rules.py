@@ -1,15 +1,17 @@
 """The names in a cluster: each must be valid, and its own."""
 
+import hashlib
 from collections.abc import Iterator
+from functools import partial
 from itertools import pairwise
 
 from components.core.claims import BAD_DERIVED_NAME, Claim, NameClaim
 from components.core.findings import ERROR, Problem, Rule
+from components.core.late import known
 from components.slurm.compute import BAD_NODESET_NAME
 from components.slurm.controller.settings import ControllerSettings
 from components.slurm.login.settings import LoginSettings
 from components.slurm.partition.settings import AnyNodesetSettings
-from components.slurm.vm import SlurmVm
 
 BAD_CLUSTER_NAME = Rule(
     "invalid-cluster-name",
@@ -76,15 +78,26 @@ def hook_names_differ(cluster: ControllerSettings) -> Iterator[Problem]:
             seen.add(hook.filename)
 
 
+def default_bucket_name(cluster: ControllerSettings, project_id: str) -> str:
+    # Bucket names are global, hence the part that stands for the project.
+    suffix = hashlib.md5(f"{project_id}{cluster.deployment_name}".encode(), usedforsecurity=False)
+    return f"slurm-{cluster.cluster_name}{suffix.hexdigest()[:5]}"
+
+
 def name_claims(cluster: ControllerSettings) -> Iterator[Claim]:
     if not cluster.cluster_name:
         return
-    scope = (cluster.project_id,)
-    hint = "Set slurm_cluster_name."
-    yield NameClaim("Slurm cluster", cluster.cluster_name, ("slurm_cluster_name",), scope, hint=hint)
-    if cluster.controller_state_disk:
-        yield NameClaim("disk", cluster.state_disk_name, (), scope)
-    groups: dict[str, tuple[SlurmVm, list[str]]] = {"": (cluster, [cluster.controller_name])}
+    project = cluster.project_id
+    claim = partial(NameClaim, path=("slurm_cluster_name",), hint="Set slurm_cluster_name.")
+    yield claim(
+        "Slurm cluster",
+        cluster.cluster_name,
+        scope=(project,),
+        if_shared="Their nodes' names, labels and network tags are made from it, and would be the same.",
+    )
+    groups: dict[str, tuple[ControllerSettings | LoginSettings, list[str]]] = {
+        "": (cluster, list(cluster.controllers))
+    }
     groups |= {
         login.group_name: (login, login.vm_names(cluster.cluster_name))
         for login in cluster.login_nodes
@@ -92,10 +105,21 @@ def name_claims(cluster: ControllerSettings) -> Iterator[Claim]:
     }
     for machine, names in groups.values():
         for name in names:
-            yield NameClaim("VM", name, (), scope)
+            zonal = (machine.project_id, cluster.controllers.get(name) or machine.zone or cluster.zone)
+            yield claim("VM", name, scope=zonal)
             for disk in machine.additional_disks:
                 if disk.key and not disk.is_local:
-                    yield NameClaim("disk", disk.name_on(name), (), scope)
+                    yield NameClaim("disk", disk.name_on(name), (), zonal)
+    for name in () if cluster.static_ips else cluster.controllers:
+        yield claim("address", name, scope=(project, cluster.region))
+    if cluster.cloudsql:
+        yield claim("secret", cluster.secret_name, scope=(project,))
+    if cluster.controller_state_disk:
+        yield claim("disk", cluster.state_disk_name, scope=(project, cluster.zone))
+    if cluster.create_bucket and (name_given := known(cluster.bucket_name)):
+        yield NameClaim("bucket", name_given, ("bucket_name",), cloud_name=False, hint="Change bucket_name.")
+    elif cluster.create_bucket and not cluster.bucket_name and (project_id := known(project)):
+        yield claim("bucket", default_bucket_name(cluster, project_id), cloud_name=False)
 
 
 NAME_RULES = (

@@ -1,7 +1,6 @@
 from components.core.late import Late, join
 from components.core.module import Outputs
 from components.slurm.controller.settings import ControllerSettings
-from components.vm.access import ssh_command
 
 
 class ControllerOutputs(Outputs[ControllerSettings]):
@@ -46,8 +45,8 @@ class ControllerOutputs(Outputs[ControllerSettings]):
         cluster = self.settings
         for login in cluster.sorted_logins:
             for name in login.vm_names(cluster.cluster_name):
-                return ssh_command(login, name, login.zone or cluster.zone)
-        return ssh_command(cluster, cluster.controller_name, cluster.zone)
+                return login.vm.ssh_command(name, login.zone or cluster.zone)
+        return cluster.vm.ssh_command(cluster.controller_name, cluster.zone)
 
     @property
     def instructions(self) -> str | Late:

@@ -1,20 +1,24 @@
 from collections.abc import Iterator
 
 from components.core.claims import Claim
-from components.core.common_rules import CONFLICT, NO_EFFECT
-from components.core.findings import ERROR, WARNING, Problem, Rule, listing
-from components.core.late import about
+from components.core.common_rules import CONFLICT, KEY_LOCATION, NO_EFFECT, location_of_key
+from components.core.findings import ERROR, NOTE, WARNING, Problem, Rule, listing
+from components.core.late import about, known
 from components.core.links import Account
+from components.slurm.conf import files
+from components.slurm.controller.account_rules import ACCOUNT_RULES
 from components.slurm.controller.custom_rules import CUSTOM_RULES
 from components.slurm.controller.name_rules import NAME_RULES, name_claims
+from components.slurm.controller.pair_rules import PAIR_RULES
 from components.slurm.controller.settings import ControllerSettings
+from components.slurm.controller.topology import topology_holds_every_node
 from components.slurm.login.settings import LoginSettings
 from components.slurm.nodeset.provisioning_rules import placement_overrides
 from components.slurm.partition.settings import AnyNodesetSettings
-from components.slurm.vm import SLURM_VM_RULES, data_disks_are_named
+from components.slurm.vm import SLURM_VM_RULES
 from components.vm.blocks import LOCAL_SSD
 from components.vm.rules import address_claims, fixed_address_claims
-from components.vm.rules.disks import DISK_MISMATCH, disk_fits, size_suits_type
+from components.vm.rules.disks import DISK_MISMATCH, data_disks_are_named, disk_fits, size_suits_type
 from components.vm.rules.location import (
     OTHER_NETWORK,
     addresses_are_in_subnet,
@@ -23,6 +27,7 @@ from components.vm.rules.location import (
     storage_is_reachable,
     vms_reach_one_another,
 )
+from components.vm.rules.mounts import mounts_suit_their_vms
 from components.vm.rules.software import agent_does_the_mounting, mounts_are_apart
 
 SEVERAL_DEFAULTS = Rule(
@@ -37,11 +42,25 @@ MISSING_ROLES = Rule(
     "The controller creates the nodes as its service account. Without the roles for that, no job starts.",
     "Add them to the account's project_roles, unless they are granted elsewhere.",
 )
+DEFAULT_ACCOUNT = Rule(
+    "controller-default-account",
+    NOTE,
+    "In organizations made since May 2024 the default compute account has no roles, so a controller that "
+    "runs as it can start no node.",
+    "Have the controller use a service-account module with compute.instanceAdmin.v1 and "
+    "iam.serviceAccountUser, or grant those roles to the default account.",
+)
 NO_STATE_DISK = Rule(
     "no-state-disk",
     WARNING,
     "Only on a state disk do the queue, accounting and the default /home outlive the controller's VM.",
     "Remove this setting, or give it a type and a size.",
+)
+SCRIPT_OUTLASTS = Rule(
+    "script-outlasts-resume",
+    WARNING,
+    "slurmd starts after a node's scripts, and Slurm gives a node up at its partition's ResumeTimeout.",
+    "Raise the partition's resume_timeout above it, with time to boot.",
 )
 NO_BUCKET = Rule(
     "bucket-name-required",
@@ -83,7 +102,7 @@ def mounts_have_no_runners(cluster: ControllerSettings) -> Iterator[Problem]:
 
 
 def members_share_a_network(cluster: ControllerSettings) -> Iterator[Problem]:
-    networks = networks_of(cluster)
+    networks = networks_of(cluster.vm)
     yield from storage_is_reachable(networks, cluster.network_storage, "network_storage")
     yield from storage_is_reachable(networks, cluster.login_network_storage, "login_network_storage")
     if (home := cluster.subnet) is None:
@@ -104,9 +123,15 @@ def logins_have_a_zone(cluster: ControllerSettings) -> Iterator[Problem]:
 
 
 def account_can_create_nodes(cluster: ControllerSettings) -> Iterator[Problem]:
-    account = about(cluster.service_account_email, Account)
-    # A custom role may hold anything.
-    if account is None or account.roles & _EVERYTHING or any("/" in role for role in account.roles):
+    email = cluster.service_account_email
+    if email is None or (known(email) or "").endswith("-compute@developer.gserviceaccount.com"):
+        yield DEFAULT_ACCOUNT.at(
+            "service_account_email",
+            message="The controller runs as the default compute account, which has no roles in "
+            "organizations made since May 2024.",
+        )
+    account = about(email, Account)
+    if account is None or account.may_have(_EVERYTHING):
         return
     needs = [
         *([_CREATE_VMS] if cluster.vm_nodesets else []),
@@ -119,18 +144,48 @@ def account_can_create_nodes(cluster: ControllerSettings) -> Iterator[Problem]:
         )
 
 
+def scopes_are_enough(cluster: ControllerSettings) -> Iterator[Problem]:
+    scopes = {scope.rpartition("/")[2] for scope in cluster.service_account_scopes}
+    lacking = {
+        "read its bucket": not cluster.vm.has_scope("devstorage", "storage-"),
+        "create nodes": cluster.vm_nodesets
+        and scopes.isdisjoint(("cloud-platform", "compute", "compute-rw")),
+        "create TPUs": cluster.tpu_nodesets and "cloud-platform" not in scopes,
+    }
+    if tasks := [task for task, is_lacking in lacking.items() if is_lacking]:
+        message = f"Within these scopes the controller cannot {' or '.join(tasks)}."
+        yield MISSING_ROLES.at("service_account_scopes", message=message, hint="Leave the scopes unset.")
+
+
+def scripts_end_in_time(cluster: ControllerSettings) -> Iterator[Problem]:
+    allowed = cluster.compute_startup_scripts_timeout
+    for partition in cluster.sorted_partitions if cluster.wrote("compute_startup_scripts_timeout") else ():
+        has_script = any(cluster.compute_startup_script or each.startup_script for each in partition.nodeset)
+        if has_script and allowed > (waited := files.resume_timeout(cluster, partition)):
+            message = f"A script may take {allowed} s, but {partition.partition_name} waits {waited} s."
+            yield SCRIPT_OUTLASTS.at("compute_startup_scripts_timeout", message=message)
+
+
 def state_disk_fits(cluster: ControllerSettings) -> Iterator[Problem]:
     disk, path = cluster.controller_state_disk, ("controller_state_disk", "type")
-    if disk is None:
+    if disk is None and not cluster.enable_backup_controller:
         message = (
             "The cluster's state is on the controller's boot disk, and is lost when that VM is replaced."
         )
         yield NO_STATE_DISK.at("controller_state_disk", message=message)
-    elif disk.type == LOCAL_SSD:
+    elif disk and disk.type == LOCAL_SSD:
         yield DISK_MISMATCH.at(*path, message="A Local SSD loses its data with its VM.")
-    elif disk.type:
-        yield from disk_fits(cluster, disk.type, path)
+    elif disk and disk.type:
+        yield from disk_fits(cluster.vm, disk.type, path)
         yield from size_suits_type(disk.type, disk.size, ("controller_state_disk", "size"))
+
+
+def backups_have_a_disk(cluster: ControllerSettings) -> Iterator[Problem]:
+    if store := cluster.store():
+        yield from store.problems()
+    for name in () if store else ("backup_schedule", "restore_from"):
+        if cluster.wrote(name) and getattr(cluster, name):
+            yield CONFLICT.at(name, message=f"{name} needs the controller_state_disk.")
 
 
 def bucket_is_known(cluster: ControllerSettings) -> Iterator[Problem]:
@@ -138,6 +193,9 @@ def bucket_is_known(cluster: ControllerSettings) -> Iterator[Problem]:
         yield NO_BUCKET.at("create_bucket", message="create_bucket is false, and no bucket_name is given.")
     if not cluster.create_bucket and cluster.slurm_bucket_kms_key:
         yield CONFLICT.at("slurm_bucket_kms_key", message="An existing bucket keeps its own key.")
+    elif (location := location_of_key(cluster.slurm_bucket_kms_key)) not in (None, cluster.region):
+        message = f"The key is in {location}, but the bucket in {cluster.region}."
+        yield KEY_LOCATION.at("slurm_bucket_kms_key", message=message)
 
 
 def login_settings_have_logins(cluster: ControllerSettings) -> Iterator[Problem]:
@@ -146,7 +204,7 @@ def login_settings_have_logins(cluster: ControllerSettings) -> Iterator[Problem]
 
 
 def static_ip_fits(cluster: ControllerSettings) -> Iterator[Problem]:
-    yield from addresses_are_in_subnet(cluster, cluster.static_ips, "static_ips")
+    yield from addresses_are_in_subnet(cluster.subnet, cluster.static_ips, "static_ips")
 
 
 def placement_overrides_nothing(cluster: ControllerSettings) -> Iterator[Problem]:
@@ -156,8 +214,8 @@ def placement_overrides_nothing(cluster: ControllerSettings) -> Iterator[Problem
 
 
 def claims(cluster: ControllerSettings) -> Iterator[Claim]:
-    yield from address_claims(cluster, 1, ())
-    yield from fixed_address_claims(cluster, 1, cluster.static_ips)
+    yield from address_claims(cluster.vm, len(cluster.controllers), ())
+    yield from fixed_address_claims(cluster.vm, len(cluster.controllers), cluster.static_ips)
     yield from name_claims(cluster)
 
 
@@ -169,13 +227,20 @@ RULES = (
     *NAME_RULES,
     one_partition_is_the_default,
     mount_points_differ,
+    mounts_suit_their_vms,
+    scripts_end_in_time,
+    scopes_are_enough,
     mounts_have_no_runners,
     members_share_a_network,
     vms_reach_one_another,
     logins_have_a_zone,
     account_can_create_nodes,
     state_disk_fits,
+    backups_have_a_disk,
+    *ACCOUNT_RULES,
+    *PAIR_RULES,
     bucket_is_known,
     login_settings_have_logins,
     static_ip_fits,
+    topology_holds_every_node,
 )

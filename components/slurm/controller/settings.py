@@ -1,17 +1,19 @@
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 from typing import Annotated, ClassVar, Literal, TypeVar
 
 from pydantic import Field
 
-from components.core.findings import SettingPath
+from components.core.backups import BackupSchedule, RestoreFrom, Store
+from components.core.database import Database
 from components.core.mounts import NetworkStorage
 from components.core.settings import Refused
-from components.core.types import Address, Count, LabelValue, LateText, Region, Text, Zone, matching
+from components.core.types import Address, Count, DeploymentName, LateText, Region, Text, Zone, matching
 from components.slurm.conf.template_files import CgroupTemplate, SlurmdbdTemplate, SlurmTemplate, Template
 from components.slurm.controller import external_hooks
-from components.slurm.controller.blocks import CloudParameters, Hook, StateDisk
+from components.slurm.controller.accounts import Accounts, QosByName
+from components.slurm.controller.blocks import CloudParameters, Hook, StateDisk, ToolkitCluster
 from components.slurm.controller.refused import REFUSED
 from components.slurm.login.settings import LoginSettings
 from components.slurm.nodeset.settings import NodesetSettings
@@ -20,7 +22,8 @@ from components.slurm.nodeset_tpu.settings import TpuNodesetSettings
 from components.slurm.partition.settings import AnyNodesetSettings, PartitionSettings
 from components.slurm.vm import Script, SlurmVm
 from components.vm.blocks import AccessConfig, OptionalKey
-from components.vm.machine import MachineType
+from components.vm.settings import Client, MachineType
+from components.vm.spec import VmSpec
 
 Nodeset = TypeVar("Nodeset", bound=AnyNodesetSettings)
 
@@ -39,57 +42,208 @@ def _distinct(nodesets: Iterable[Nodeset]) -> list[Nodeset]:
 class ControllerSettings(SlurmVm):
     """A Slurm cluster: its controller, accounting database and configuration."""
 
-    deployment_name: LabelValue
-    slurm_cluster_name: ClusterName | None = None
+    deployment_name: DeploymentName
+    slurm_cluster_name: ClusterName | None = Field(
+        default=None,
+        description="Slurm's name for the cluster, which starts every VM's name, so a change replaces "
+        "them. Unset: made from deployment_name.",
+    )
     region: Region
     zone: Zone
     machine_type: MachineType = "c2-standard-4"
-    enable_controller_public_ips: bool = False
-    static_ips: Annotated[list[Address], Field(max_length=1)] = []
-    subnetwork_stack_type: Literal["IPV4_ONLY", "IPV4_IPV6"] = "IPV4_ONLY"
+    enable_controller_public_ips: bool = Field(
+        default=False, description="Gives the controller a public address, for a subnet with no NAT."
+    )
+    static_ips: Annotated[list[Address], Field(max_length=2)] = Field(
+        default=[],
+        description="The controller's internal address, and then its backup's, if others must know them in "
+        "advance. Unset: they are reserved.",
+    )
+    subnetwork_stack_type: Literal["IPV4_ONLY", "IPV4_IPV6"] = Field(
+        default="IPV4_ONLY",
+        description="Whether the controller has IPv4 alone or IPv6 too, which its subnet must then have.",
+    )
     controller_state_disk: StateDisk | None = Field(
         default_factory=StateDisk,
-        description="Null keeps the state on the boot disk, which goes with the VM.",
+        description="The disk that lets the queue, accounting and /home outlive the VM. Null keeps them on "
+        "the boot disk, which goes with it.",
     )
 
-    partitions: list[PartitionSettings] = []
-    nodeset: list[NodesetSettings] = []
-    nodeset_tpu: list[TpuNodesetSettings] = []
-    nodeset_dyn: list[DynamicNodesetSettings] = []
-    login_nodes: list[LoginSettings] = []
+    backup_schedule: BackupSchedule | None = Field(
+        default_factory=BackupSchedule,
+        description="When the state disk's snapshots are taken, and how long they stay. Null takes none.",
+    )
+    restore_from: RestoreFrom = None
 
-    network_storage: list[NetworkStorage] = []
-    login_network_storage: list[NetworkStorage] = []
-    enable_default_mounts: bool = True
+    cloudsql: Database | None = Field(
+        default=None,
+        description="A database outside the controller for the accounting. `use` a slurm-cloudsql-federation "
+        "module to fill it. The history so far is not moved.",
+    )
+    enable_backup_controller: bool = Field(
+        default=False,
+        description="Adds a second controller, which takes over within minutes. It needs cloudsql, a file "
+        "system on /var/spool/slurm, and no state disk.",
+    )
+    controller_ha_type: Literal["zonal", "regional"] = Field(
+        default="zonal", description="regional puts the backup controller in backup_zone, to outlive a zone."
+    )
+    backup_zone: Zone | None = Field(
+        default=None, description="The backup controller's zone, for controller_ha_type: regional."
+    )
+    takes_over: ToolkitCluster | None = Field(
+        default=None,
+        description="A cluster of Cluster Toolkit's to retire first. `hpcstack adopt` fills it; never "
+        "write it "
+        "yourself.",
+    )
 
-    cloud_parameters: CloudParameters = Field(default_factory=CloudParameters)
-    enable_slurm_auth: bool = False
-    enable_cleanup_compute: bool = True
-    enable_debug_logging: bool = False
-    slurm_conf_tpl: SlurmTemplate | None = None
-    slurm_conf_template: Text | None = None
-    slurmdbd_conf_tpl: SlurmdbdTemplate | None = None
-    cgroup_conf_tpl: CgroupTemplate | None = None
+    slurm_accounts: Accounts = Field(
+        default={},
+        description="Slurm's accounts by name, with their users, shares and limits. Once there is one, only "
+        "their users may submit jobs.",
+    )
+    slurm_qos: QosByName = Field(
+        default={}, description="Qualities of service by name, which partitions and accounts can name."
+    )
 
-    controller_startup_script: Script = None
-    controller_startup_scripts_timeout: Count = 300
-    login_startup_script: Script = None
-    login_startup_scripts_timeout: Count = 300
-    compute_startup_script: Script = None
-    compute_startup_scripts_timeout: Count = 300
-    prolog_scripts: list[Hook] = []
-    epilog_scripts: list[Hook] = []
-    task_prolog_scripts: list[Hook] = []
-    task_epilog_scripts: list[Hook] = []
-    enable_external_prolog_epilog: bool = False
+    partitions: list[PartitionSettings] = Field(
+        default=[], description="The cluster's queues. `use` partition modules to fill it."
+    )
+    nodeset: list[NodesetSettings] = Field(
+        default=[], description="The groups of VM nodes. `use` of the partitions fills it."
+    )
+    nodeset_tpu: list[TpuNodesetSettings] = Field(
+        default=[], description="The groups of TPU nodes. `use` of the partitions fills it."
+    )
+    nodeset_dyn: list[DynamicNodesetSettings] = Field(
+        default=[],
+        description="The groups of nodes that join by themselves. `use` of the partitions fills it.",
+    )
+    login_nodes: list[LoginSettings] = Field(
+        default=[], description="The groups of VMs that users log in to. `use` login modules to fill it."
+    )
 
-    create_bucket: bool = True
-    bucket_name: BucketName | None = None
-    bucket_dir: BucketFolder | None = None
-    slurm_bucket_kms_key: OptionalKey = None
+    network_storage: list[NetworkStorage] = Field(
+        default=[],
+        description="File systems that every VM of the cluster mounts. `use` storage modules to fill it.",
+    )
+    login_network_storage: list[NetworkStorage] = Field(
+        default=[], description="File systems for the login nodes and the controller, but not the nodes."
+    )
+    enable_default_mounts: bool = Field(
+        default=True,
+        description="Shares /home and /opt/apps from the controller, unless another file system is mounted "
+        "there.",
+    )
 
+    cloud_parameters: CloudParameters = Field(
+        default_factory=CloudParameters,
+        description="Slurm's timeouts, rates and plugins for the whole cluster. Tune them for very large "
+        "or slow-booting clusters.",
+    )
+    enable_slurm_auth: bool = Field(
+        default=False,
+        description="Uses Slurm's own authentication in place of munge. Change it only while no job runs.",
+    )
+    enable_cleanup_compute: bool = Field(
+        default=True,
+        description="Deletes a nodeset's VMs when it is removed. If false they run on, are billed, and "
+        "hold up the subnet's deletion.",
+    )
+    enable_debug_logging: bool = Field(
+        default=False,
+        description="Logs what Slurm and the agent do to power nodes up and down, to find out why one does "
+        "not start.",
+    )
+    slurm_conf_tpl: SlurmTemplate | None = Field(
+        default=None,
+        description="The path of a template for slurm.conf, for parameters that no setting covers.",
+    )
+    slurm_conf_template: Text | None = Field(
+        default=None,
+        description="The text of a template for slurm.conf, in place of the file slurm_conf_tpl.",
+    )
+    slurmdbd_conf_tpl: SlurmdbdTemplate | None = Field(
+        default=None,
+        description="The path of a template for slurmdbd.conf, for example to purge old accounting records.",
+    )
+    cgroup_conf_tpl: CgroupTemplate | None = Field(
+        default=None, description="The path of a template for cgroup.conf, to change how jobs are confined."
+    )
+
+    controller_startup_script: Script = Field(
+        default=None,
+        description="A script that the controller runs as root, once, and again when its text changes.",
+    )
+    controller_startup_scripts_timeout: Count = Field(
+        default=300,
+        description="How many seconds the controller's script may take. Raise it for long installs; 0 is "
+        "no limit.",
+    )
+    login_startup_script: Script = Field(
+        default=None,
+        description="A script that each login node runs as root, once, and again when its text changes.",
+    )
+    login_startup_scripts_timeout: Count = Field(
+        default=300,
+        description="How many seconds a login node's script may take. Raise it for long installs; 0 is no "
+        "limit.",
+    )
+    compute_startup_script: Script = Field(
+        default=None,
+        description="A script that every compute node runs as root before it takes jobs. Slow work is "
+        "better done in an image.",
+    )
+    compute_startup_scripts_timeout: Count = Field(
+        default=300,
+        description="How many seconds each script of a compute node may take; 0 is no limit. Raise "
+        "resume_timeout with it.",
+    )
+    prolog_scripts: list[Hook] = Field(
+        default=[],
+        description="Scripts that run as root on a job's nodes before it starts, in name order. One that "
+        "fails drains the node.",
+    )
+    epilog_scripts: list[Hook] = Field(
+        default=[],
+        description="Scripts that run as root on a job's nodes after it ends, in name order, for example "
+        "to tidy up.",
+    )
+    task_prolog_scripts: list[Hook] = Field(
+        default=[],
+        description="Scripts that run as the user before each task, for example to set its environment.",
+    )
+    task_epilog_scripts: list[Hook] = Field(
+        default=[], description="Scripts that run as the user after each task of a job step."
+    )
+    enable_external_prolog_epilog: bool = Field(
+        default=False,
+        description="Also runs the prologs and epilogs under /opt/apps/adm/slurm, which can be edited with "
+        "no `up`.",
+    )
+
+    create_bucket: bool = Field(
+        default=True,
+        description="Makes the bucket for the cluster's configuration. Set false to use your own, named in "
+        "bucket_name.",
+    )
+    bucket_name: BucketName | None = Field(
+        default=None,
+        description="The bucket that holds the cluster's configuration and scripts. Unset: a name is "
+        "derived for it.",
+    )
+    bucket_dir: BucketFolder | None = Field(
+        default=None,
+        description="The cluster's folder in that bucket. Change it if clusters share one. Unset: "
+        "`<cluster name>-files`.",
+    )
+    slurm_bucket_kms_key: OptionalKey = Field(
+        default=None, description="A Cloud KMS key for the cluster's bucket, in place of Google's."
+    )
+
+    not_from_vars: ClassVar[Collection[str]] = ("takes_over",)
     refused: ClassVar[Mapping[str, Refused]] = {**SlurmVm.refused, **REFUSED}
-    preferred_disk_type: ClassVar[str] = "pd-ssd"
 
     @cached_property
     def cluster_name(self) -> str:
@@ -99,16 +253,44 @@ class ControllerSettings(SlurmVm):
     def controller_name(self) -> str:
         return f"{self.cluster_name}-controller"
 
+    @property
+    def controllers(self) -> dict[str, str]:
+        """The zone of each by its name. The primary comes first."""
+        zone = (self.backup_zone if self.controller_ha_type == "regional" else None) or self.zone
+        backup = {f"{self.controller_name}-backup": zone} if self.enable_backup_controller else {}
+        return {self.controller_name: self.zone, **backup}
+
+    @property
+    def backup_name(self) -> str | None:
+        return next(iter(list(self.controllers)[1:]), None)
+
+    @property
+    def has_default_mounts(self) -> bool:
+        """What one controller of a pair exported would go down with it."""
+        return self.enable_default_mounts and not self.enable_backup_controller
+
+    @property
+    def secret_name(self) -> str:
+        return f"{self.cluster_name}-accounting-password"
+
     def vm_labels(self, role: str) -> dict[str, str]:
         return {"slurm_cluster_name": self.cluster_name, "slurm_instance_role": role}
 
     @property
     def state_disk_name(self) -> str:
-        return f"{self.controller_name}-save"
+        return self._state_store.name
+
+    @property
+    def _state_store(self) -> Store:
+        series = f"{self.controller_name}-save"
+        return Store("disk", self.project_id, self.zone, series, self.backup_schedule, self.restore_from)
+
+    def store(self, module: str = "") -> Store | None:
+        return self._state_store if self.controller_state_disk else None
 
     @property
     def state_disk_type(self) -> str | None:
-        return (self.controller_state_disk or StateDisk()).type or self.disk_type_like("pd-ssd")
+        return (self.controller_state_disk or StateDisk()).type or self.vm.disk_type_like("pd-ssd")
 
     @property
     def folder(self) -> str:
@@ -118,13 +300,27 @@ class ControllerSettings(SlurmVm):
     def auth(self) -> str:
         return "slurm" if self.enable_slurm_auth else "munge"
 
-    @property
-    def public_access(self) -> list[AccessConfig]:
-        return [AccessConfig()] if self.enable_controller_public_ips else []
+    @cached_property
+    def vm(self) -> VmSpec:
+        return self._vm(
+            lambda: {
+                ("region",): self.region,
+                ("zone",): self.zone,
+                **({("backup_zone",): self.backup_zone} if self.backup_zone else {}),
+            },
+            lambda: [AccessConfig()] * self.enable_controller_public_ips,
+            preferred_disk_type="pd-ssd",
+        )
 
     @property
-    def locations(self) -> Mapping[SettingPath, str]:
-        return {("region",): self.region, ("zone",): self.zone}
+    def clients(self) -> list[Client]:
+        shared = self.network_storage
+        fronts: list[SlurmVm] = [self, *self.login_nodes]
+        nodesets: list[NodesetSettings | DynamicNodesetSettings] = [*self.vm_nodesets, *self.dynamic_nodesets]
+        return [
+            *(Client(each, each.vm, [*shared, *self.login_network_storage]) for each in fronts),
+            *(Client(each, each.vm, [*shared, *each.network_storage]) for each in nodesets),
+        ]
 
     @property
     def hooks(self) -> dict[str, list[Hook]]:

@@ -9,7 +9,7 @@ class Login(Part[LoginSettings]):
 
     def create(self) -> Attributes:
         login, cluster = self.settings, self.cluster.settings
-        vms = self.cluster.vms(self, login, "login", login_group(login))
+        vms = self.cluster.vms(self, login.vm, "login", login_group(login))
         self.instances = {
             name: vms.instance(
                 name.rpartition("-")[2],

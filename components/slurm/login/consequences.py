@@ -7,9 +7,10 @@ from components.vm.consequences import machine_usage, vm_effect
 
 
 def effect(change: ResourceChange[LoginSettings]) -> str | None:
-    return vm_effect(change, f"login node {change.name}", "; its sessions end, and batch jobs go on")
+    meanwhile = "; its sessions end" + ("" if change.jobs_end else ", and batch jobs go on")
+    return vm_effect(change, f"login node {change.name}", meanwhile)
 
 
 def usage(login: LoginSettings) -> Iterator[Usage]:
     region = login.subnet.region if login.subnet else login.region or region_of(login.zone or "")
-    return machine_usage(login, region, login.count, login.count)
+    return machine_usage(login.vm, region, login.count, login.count)

@@ -13,5 +13,6 @@ MODULE = Module(
     id_goes_to="name",
     must_be_used=True,
     effect=consequences.effect,
+    job_losses=consequences.job_losses,
     usage=consequences.usage,
 )

@@ -5,12 +5,16 @@ from components.slurm.component import Part
 from components.slurm.controller.bundle import nodeset_group
 from components.slurm.nodeset.settings import NodesetSettings
 from components.slurm.nodeset_dynamic.settings import DynamicNodesetSettings
+from components.vm.spec import VmSpec
 
 
-def node_template(part: Part[NodesetSettings] | Part[DynamicNodesetSettings]) -> gcp.compute.InstanceTemplate:
+def node_template(
+    part: Part[NodesetSettings] | Part[DynamicNodesetSettings], other: VmSpec | None = None
+) -> gcp.compute.InstanceTemplate:
     nodeset = part.settings
-    vms = part.cluster.vms(part, nodeset, "compute", nodeset_group(nodeset))
-    return vms.template(f"{part.cluster.settings.cluster_name}-compute-{nodeset.short_name}-", nodeset.region)
+    vms = part.cluster.vms(part, other or nodeset.vm, "compute", nodeset_group(nodeset))
+    prefix = f"{part.cluster.settings.cluster_name}-compute-{nodeset.short_name}-"
+    return vms.template(prefix, nodeset.region, "/on-demand" if other else "")
 
 
 class Nodeset(Part[NodesetSettings]):
@@ -18,5 +22,11 @@ class Nodeset(Part[NodesetSettings]):
 
     def create(self) -> Attributes:
         self.template = node_template(self)
-        self.cleanup = self.cluster.cleanup(self, self.template, kind="vm", region=self.settings.region)
+        other = self.settings.on_demand_vm
+        self.on_demand_template = node_template(self, other) if other else None
+        overrides = self.settings.instance_properties.get("labels")
+        labels = {**self.settings.labels, **(overrides if isinstance(overrides, dict) else {})}
+        self.cleanup = self.cluster.cleanup(
+            self, labels, self.template, kind="vm", region=self.settings.region
+        )
         return {}

@@ -1,35 +1,53 @@
 from collections.abc import Iterator
-from typing import Any
+from dataclasses import replace
 
-from components.core.consequences import ResourceChange, Usage
-from components.slurm.compute import ComputeVm
+from components.core.consequences import Counted, JobLoss, ResourceChange, Usage
+from components.slurm.compute import AnyNodeset, ComputeVm
 from components.slurm.nodeset.settings import NodesetSettings
 from components.vm.consequences import machine_usage
 
 
-def cleanup_effect(change: ResourceChange[Any], nodeset: str) -> str | None:
-    return (
-        f"every node of nodeset {nodeset} is deleted, ending its jobs" if change.action == "delete" else None
-    )
+def emptied(nodeset: str) -> JobLoss:
+    return JobLoss(f"every node of nodeset {nodeset} is deleted, ending its jobs")
+
+
+def job_losses(change: ResourceChange[AnyNodeset]) -> Iterator[JobLoss]:
+    if change.kind == "hpcstack.NodeCleanup" and change.action == "delete":
+        yield emptied(change.old.short_name)
+
+
+def cleanup_effect(change: ResourceChange[AnyNodeset]) -> str | None:
+    return next((loss.what for loss in job_losses(change)), None)
 
 
 def effect(change: ResourceChange[ComputeVm]) -> str | None:
     old, new = change.old, change.new
     if change.kind == "hpcstack.NodeCleanup":
-        return cleanup_effect(change, old.short_name)
+        return cleanup_effect(change)
     if change.action == "create":
         return f"nodeset {new.short_name} can start {new.machine_type} nodes"
     if change.action == "delete":
         return f"nodeset {old.short_name} can start no more nodes"
     differing = {
-        "image": old.image_link != new.image_link,
+        "image": old.vm.instance_image != new.vm.instance_image,
         "machine type": old.machine_type != new.machine_type,
     }
     what = " and ".join(name for name, differs in differing.items() if differs) or "settings"
+    if change.jobs_end:
+        return f"new nodes use the new {what}"
     static = isinstance(new, NodesetSettings) and new.node_count_static
     kept = "; static nodes change only once they are powered down" if static else ""
     return f"new nodes use the new {what}; running jobs are untouched{kept}"
 
 
 def usage(nodeset: NodesetSettings) -> Iterator[Usage]:
-    return machine_usage(nodeset, nodeset.region, nodeset.node_count_static, nodeset.node_count)
+    """With a fallback from Spot, a node may be of either kind: both take quota, and the dearer counts."""
+    counts = nodeset.region, nodeset.node_count_static, nodeset.node_count
+    yield from machine_usage(nodeset.on_demand_vm or nodeset.vm, *counts)
+    for each in machine_usage(nodeset.vm, *counts) if nodeset.on_demand_vm else ():
+        if each.spot and each.counted is not Counted.DISK_GB:
+            yield replace(each, included=True)
+
+
+def dynamic_usage(nodeset: ComputeVm) -> Iterator[Usage]:
+    yield Usage(Counted.EXTRA, "nodes that join by themselves", nodeset.region, 0, 1)

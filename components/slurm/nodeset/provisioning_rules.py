@@ -17,8 +17,8 @@ BAD_ACCELERATOR_TOPOLOGY = Rule(
 SEVERAL_BLOCKS = Rule(
     "several-accelerator-blocks",
     WARNING,
-    "Slurm is not told which nodes share a block of GPUs, so a job that would fit in one may span two.",
-    "Give each block a nodeset and a partition of its own, or choose nodes with --nodelist.",
+    "Slurm plans with the size of the smallest block, so a job that would fit in one block may span two.",
+    "Make the number of nodes a multiple of the block's size.",
 )
 PROPERTIES_BREAK_BOOT = Rule(
     "instance-properties-break-boot",
@@ -49,8 +49,8 @@ def flex_start_stands_alone(nodeset: NodesetSettings) -> Iterator[Problem]:
         if present:
             yield CONFLICT.at(setting, message=f"With dws_flex, VMs cannot {what}.")
     family = nodeset.machine_type.partition("-")[0]
-    offered = family == "h4d" or (nodeset.gpus and family != "a4x")
-    if nodeset.shape and not (offered or nodeset.flex.use_bulk_insert):
+    offered = family == "h4d" or (nodeset.vm.gpus and family != "a4x")
+    if nodeset.vm.shape and not (offered or nodeset.flex.use_bulk_insert):
         message = f"Google lists Flex-start for H4D and for GPUs other than A4X, not {nodeset.machine_type}."
         yield DOUBTFUL_FEATURE.at(
             "dws_flex", message=message, hint="Set use_bulk_insert, or remove dws_flex."
@@ -68,10 +68,10 @@ def accelerator_topology_fits(nodeset: NodesetSettings) -> Iterator[Problem]:
         yield BAD_ACCELERATOR_TOPOLOGY.at(
             setting,
             message=f"{nodeset.machine_type} has {gpus} GPUs, which do not make up {topology}.",
-            hint=None if nodeset.shape else "State the machine's GPUs in machine_facts.",
+            hint=None if nodeset.vm.shape else "State the machine's GPUs in machine_facts.",
         )
-    elif nodeset.node_count > size:
-        message = f"These {nodeset.node_count} nodes are in blocks of {size}, by their number."
+    elif nodeset.node_count > size and nodeset.node_count % size:
+        message = f"The nodes are in blocks of {size}, and the last has only {nodeset.node_count % size}."
         yield SEVERAL_BLOCKS.at(setting, message=message)
 
 
@@ -95,7 +95,7 @@ def properties_keep_the_template(nodeset: NodesetSettings) -> Iterator[Problem]:
 def placement_overrides(nodeset: NodesetSettings) -> Iterator[Problem]:
     """For a nodeset that gets placement, which only its controller can tell."""
     hint = "Remove it, or set enable_placement: false."
-    if nodeset.on_host_maintenance == "MIGRATE" and not nodeset.migration_obstacle:
+    if nodeset.on_host_maintenance == "MIGRATE" and not nodeset.vm.migration_obstacle:
         message = "VMs in a placement policy get TERMINATE, not MIGRATE."
         yield NO_EFFECT.at("on_host_maintenance", message=message, hint=hint)
     if nodeset.zone_target_shape != "ANY_SINGLE_ZONE" and len(nodeset.all_zones) > 1:

@@ -10,7 +10,7 @@ from components.slurm.conf.parameters import NODE_KEYS, number, parameter_proble
 from components.slurm.nodeset.provisioning_rules import PROVISIONING_RULES
 from components.slurm.nodeset.settings import NodesetSettings
 from components.vm.rules import address_claims, fixed_address_claims
-from components.vm.rules.hardware import DOUBTFUL_FEATURE
+from components.vm.rules.placement import PLACEMENT_TOO_LARGE, most_placed, placement_problems
 
 EMPTY_NODESET = Rule(
     "empty-nodeset",
@@ -18,18 +18,6 @@ EMPTY_NODESET = Rule(
     "A nodeset needs at least one static or dynamic node.",
     "Raise node_count_dynamic_max or node_count_static.",
     essential=True,
-)
-NO_PLACEMENT = Rule(
-    "placement-unavailable",
-    ERROR,
-    "Only some machine families have compact placement, and A3 not at distance 1.",
-    "Set enable_placement: false, or leave it unset.",
-)
-PLACEMENT_TOO_LARGE = Rule(
-    "placement-too-large",
-    WARNING,
-    "A compact placement policy holds 1,500 VMs: 150 at distance 2, and 22 at distance 1.",
-    "Raise placement_max_distance, or lower the node counts.",
 )
 SOCKETS_RENAMED = Rule(
     "sockets-renamed",
@@ -64,22 +52,13 @@ def has_nodes(nodeset: Counted) -> Iterator[Problem]:
 
 
 def placement_is_available(nodeset: NodesetSettings) -> Iterator[Problem]:
-    family, distance = nodeset.family, nodeset.placement_max_distance
-    if distance and not nodeset.enable_placement:
-        yield CONFLICT.at("placement_max_distance", message="placement_max_distance needs enable_placement.")
-    elif nodeset.asks_for_placement and family and not family.compact_placement:
-        rule = NO_PLACEMENT if family.compact_placement_known else DOUBTFUL_FEATURE
-        yield rule.at(
-            "enable_placement", message=f"{family.name.upper()} machines have no compact placement."
-        )
-    elif distance == 1 and family and family.name == "a3":
-        message = "A3 machines cannot be placed at distance 1."
-        yield NO_PLACEMENT.at("placement_max_distance", message=message, hint="Use 2 or 3.")
+    distance = nodeset.placement_max_distance
+    return placement_problems(nodeset.vm, nodeset.enable_placement, nodeset.asks_for_placement, distance)
 
 
 def placement_holds_the_nodes(nodeset: NodesetSettings) -> Iterator[Problem]:
-    distance, is_a3 = nodeset.placement_max_distance, nodeset.machine_type.startswith("a3-")
-    most = {1: 22, 2: 256 if is_a3 else 150}.get(distance or 3, 1500)
+    distance = nodeset.placement_max_distance
+    most = most_placed(nodeset.machine_type, distance)
     # Dynamic nodes are placed job by job, so their total matters only to one who asks for a distance.
     count = max(nodeset.node_count_static, nodeset.node_count_dynamic_max if distance else 0)
     if nodeset.wants_placement and count > most:
@@ -94,8 +73,26 @@ def reservation_is_usable(nodeset: NodesetSettings) -> Iterator[Problem]:
         return
     if len(nodeset.all_zones) > 1:
         yield CONFLICT.at("zones", message="A reservation is in one zone, so zones cannot add others.")
-    if nodeset.interruptible:
+    if nodeset.vm.interruptible:
         yield CONFLICT.at("reservation_name", message="Spot and preemptible VMs cannot use a reservation.")
+
+
+def fallbacks_add_something(nodeset: NodesetSettings) -> Iterator[Problem]:
+    if nodeset.capacity_fallbacks and (nodeset.reservation_name or nodeset.flex):
+        yield CONFLICT.at(
+            "capacity_fallbacks", message="A reservation or dws_flex leaves nothing to fall back on."
+        )
+    tried = {(False, *nodeset.all_zones)}
+    for index, fallback in enumerate(nodeset.capacity_fallbacks):
+        step = (nodeset.goes_on_demand(fallback), *sorted(set(fallback.zones or nodeset.all_zones)))
+        if fallback.enable_spot_vm and not nodeset.vm.interruptible:
+            message = "A nodeset falls back from Spot, not to it."
+            yield CONFLICT.at("capacity_fallbacks", index, "enable_spot_vm", message=message)
+        elif step in tried:
+            yield NO_EFFECT.at(
+                "capacity_fallbacks", index, message="This step asks for what was tried before it."
+            )
+        tried.add(step)
 
 
 def target_shape_has_zones(nodeset: NodesetSettings) -> Iterator[Problem]:
@@ -130,7 +127,7 @@ def node_conf_is_valid(nodeset: NodesetSettings) -> Iterator[Problem]:
 
 
 def node_fits_the_machine(nodeset: NodesetSettings) -> Iterator[Problem]:
-    if not (nodeset.node_conf and nodeset.shape):
+    if not (nodeset.node_conf and nodeset.vm.shape):
         return
     hardware, name = nodeset.hardware, nodeset.machine_type
     values = {key: number(value) for key, value in nodeset.node_parameters.items()}
@@ -144,6 +141,9 @@ def node_fits_the_machine(nodeset: NodesetSettings) -> Iterator[Problem]:
             f"(boards, sockets, cores, threads), but {name} shows {hardware.cpus} "
             f"with {hardware.threads_per_core} thread(s) per core.",
         )
+    elif (sockets := factors[0] * factors[1]) < hardware.sockets:
+        message = f"node_conf describes {sockets} socket(s), but {name} has {hardware.sockets}."
+        yield TOPOLOGY_MISMATCH.at("node_conf", message=message)
     memory = values["RealMemory"] or 0
     if memory > hardware.memory_mb:
         message = f"RealMemory is {memory} MB, but {name} has {hardware.memory_mb} MB."
@@ -162,8 +162,8 @@ def claims(nodeset: NodesetSettings) -> Iterator[Claim]:
         if nodeset.node_count_static * 2 > nodeset.node_count
         else "node_count_dynamic_max"
     )
-    yield from address_claims(nodeset, nodeset.node_count, (larger,))
-    yield from fixed_address_claims(nodeset, nodeset.node_count)
+    yield from address_claims(nodeset.vm, nodeset.node_count, (larger,))
+    yield from fixed_address_claims(nodeset.vm, nodeset.node_count)
 
 
 RULES = (
@@ -173,6 +173,7 @@ RULES = (
     placement_is_available,
     placement_holds_the_nodes,
     reservation_is_usable,
+    fallbacks_add_something,
     target_shape_has_zones,
     nodes_share_nothing_unique,
     node_conf_is_valid,

@@ -1,4 +1,5 @@
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -7,21 +8,15 @@ from pydantic import Field
 from components.core.findings import SettingPath
 from components.core.module import Outputs
 from components.core.settings import Refused, Settings
-from components.core.types import Count, Positive, Text, Zone, blank_is_unset, matching
+from components.core.types import Count, Text, Zone, blank_is_unset, matching
 from components.slurm.compute import ComputeVm
 from components.slurm.conf.hardware import Hardware, hardware_of, node_parameters
 from components.slurm.conf.parameters import Parameters
+from components.vm.settings import PlacementDistance, ReservationName
+from components.vm.spec import VmSpec
 
 MAX_NODES = 500_000
 NodeCount = Annotated[Count, Field(le=MAX_NODES)]
-Reservation = Annotated[
-    Text,
-    matching(
-        r"(projects/[-a-z0-9.:]+/reservations/)?[-a-z0-9]+"
-        r"(/reservationBlocks/[-a-z0-9]+(/reservationSubBlocks/[-a-z0-9]+)?)?",
-        "[projects/PROJECT/reservations/]NAME[/reservationBlocks/BLOCK]",
-    ),
-]
 _NO_MAINTENANCE_HANDLING = "Drain nodes ahead of maintenance with a Slurm reservation of your own."
 
 
@@ -30,13 +25,30 @@ AcceleratorTopology = Annotated[Text, matching(r"[1-9]\d?x[1-9]\d{0,2}", "a topo
 
 
 class DwsFlex(Settings):
-    enabled: bool = True
-    max_run_duration: Annotated[Count, Field(ge=600, le=WEEK)] = WEEK
+    enabled: bool = Field(
+        default=True, description="Set false to go back to ordinary VMs and keep this block."
+    )
+    max_run_duration: Annotated[Count, Field(ge=600, le=WEEK)] = Field(
+        default=WEEK,
+        description="How many seconds a VM lives before Google deletes it, from ten minutes to a week. "
+        "Cover your longest job.",
+    )
     use_job_duration: bool = Field(
-        default=False, description="The job's time limit, and ten minutes to boot."
+        default=False,
+        description="Asks only for the job's time limit, and ten minutes to boot. It needs an exclusive "
+        "partition.",
     )
     use_bulk_insert: bool = Field(
         default=False, description="Standard VMs with a run duration, not Flex-start."
+    )
+
+
+class Fallback(Settings):
+    enable_spot_vm: bool | None = Field(
+        default=None, description="Set false to take on-demand VMs in this step. Unset: as the nodeset."
+    )
+    zones: list[Zone] = Field(
+        default=[], description="The zones of the region to try in this step. Unset: the nodeset's own."
     )
 
 
@@ -44,22 +56,64 @@ class NodesetSettings(ComputeVm):
     """Compute nodes of one shape, which Slurm creates and deletes as jobs come and go."""
 
     zone: Zone
-    zones: list[Zone] = []
-    zone_target_shape: Literal["ANY", "ANY_SINGLE_ZONE", "BALANCED"] = "ANY_SINGLE_ZONE"
-    node_count_static: NodeCount = 0
-    node_count_dynamic_max: NodeCount = 10
-    node_conf: Parameters = {}
-    enable_placement: bool = Field(
-        default=True, description="Unless written, it is off where it cannot work."
+    zones: list[Zone] = Field(
+        default=[],
+        description="More zones of the region in which nodes may start. Add some if `zone` runs out of "
+        "machines.",
     )
-    placement_max_distance: Annotated[Positive, Field(le=3)] | None = None
-    reservation_name: Annotated[Reservation | None, blank_is_unset()] = None
+    zone_target_shape: Literal["ANY", "ANY_SINGLE_ZONE", "BALANCED"] = Field(
+        default="ANY_SINGLE_ZONE",
+        description="How nodes that start together are spread over the zones. Keep one zone for MPI; ANY "
+        "finds the most machines.",
+    )
+    node_count_static: NodeCount = Field(
+        default=0,
+        description="How many nodes always run, and are always billed, so that jobs start with no wait.",
+    )
+    node_count_dynamic_max: NodeCount = Field(
+        default=10,
+        description="The most nodes that Slurm starts for jobs, beyond the static ones. They cost nothing "
+        "while they are off.",
+    )
+    node_conf: Parameters = Field(
+        default={},
+        description="More parameters for the nodes' line in slurm.conf, such as Weight or RealMemory.",
+    )
+    enable_placement: bool = Field(
+        default=True,
+        description="Starts a job's nodes close together, for low latency. Set false if machines are "
+        "scarce. Unless written, it is off where it cannot work.",
+    )
+    placement_max_distance: PlacementDistance = None
+    reservation_name: ReservationName = None
     maintenance_interval: Annotated[
         Literal["PERIODIC", "AS_NEEDED", "RECURRENT"] | None, blank_is_unset()
-    ] = None
-    instance_properties: dict[str, Any] = {}
-    accelerator_topology: Annotated[AcceleratorTopology | None, blank_is_unset()] = None
-    dws_flex: DwsFlex | None = None
+    ] = Field(
+        default=None,
+        description="How Google times the hosts' maintenance. PERIODIC gathers it into rarer, announced "
+        "windows, for long GPU jobs.",
+    )
+    instance_properties: dict[str, Any] = Field(
+        default={},
+        description="Properties in the form of Compute Engine's API that override the template's, for what "
+        "no setting covers.",
+    )
+    accelerator_topology: Annotated[AcceleratorTopology | None, blank_is_unset()] = Field(
+        default=None,
+        description="The GPUs of one NVLink domain, such as 1x72 for A4X. Nodes are then placed in blocks "
+        "of that size.",
+    )
+    dws_flex: DwsFlex | None = Field(
+        default=None,
+        description="Asks for Flex-start VMs, which live for a limited time, to get scarce GPUs with no "
+        "reservation.",
+    )
+
+    capacity_fallbacks: Annotated[list[Fallback], Field(max_length=8)] = Field(
+        default=[],
+        description="What to try, in this order, while Google has no machines: other zones, or on-demand in "
+        "place of Spot.",
+    )
 
     refused: ClassVar[Mapping[str, Refused]] = {
         **ComputeVm.refused,
@@ -81,7 +135,21 @@ class NodesetSettings(ComputeVm):
     @property
     def locations(self) -> Mapping[SettingPath, str]:
         others: dict[SettingPath, str] = {("zones", index): zone for index, zone in enumerate(self.zones)}
+        for step, fallback in enumerate(self.capacity_fallbacks):
+            others |= {
+                ("capacity_fallbacks", step, "zones", i): zone for i, zone in enumerate(fallback.zones)
+            }
         return {("region",): self.region, ("zone",): self.zone, **others}
+
+    def goes_on_demand(self, fallback: Fallback) -> bool:
+        return self.vm.interruptible and fallback.enable_spot_vm is False
+
+    @cached_property
+    def on_demand_vm(self) -> VmSpec | None:
+        """What a node is after a fallback from Spot, if the nodeset has one."""
+        if not any(map(self.goes_on_demand, self.capacity_fallbacks)):
+            return None
+        return replace(self.vm, enable_spot_vm=False, preemptible=False, termination_action=None)
 
     @property
     def flex(self) -> DwsFlex | None:
@@ -104,14 +172,14 @@ class NodesetSettings(ComputeVm):
     @property
     def wants_placement(self) -> bool:
         """As far as the nodeset can tell; a shared partition may still switch a default off."""
-        family = self.family
+        family = self.vm.family
         return self.asks_for_placement or (
             self.enable_placement and bool(family and family.compact_placement)
         )
 
     @cached_property
     def hardware(self) -> Hardware:
-        return hardware_of(self)
+        return hardware_of(self.vm)
 
     @cached_property
     def node_parameters(self) -> Mapping[str, object]:

@@ -18,4 +18,6 @@ MODULE = Module(
     must_be_used=True,
     from_owner=FROM_CONTROLLER,
     effect=consequences.effect,
+    job_losses=consequences.job_losses,
+    usage=consequences.dynamic_usage,
 )

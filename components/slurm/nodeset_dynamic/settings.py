@@ -1,7 +1,8 @@
 from collections.abc import Mapping
 from typing import Annotated, ClassVar
 
-from components.core.findings import SettingPath
+from pydantic import Field
+
 from components.core.late import Late
 from components.core.module import Outputs
 from components.core.settings import Refused
@@ -14,7 +15,11 @@ FROM_CONTROLLER = ("slurm_cluster_name", "slurm_bucket_path")
 class DynamicNodesetSettings(ComputeVm):
     """A template for VMs that something else creates, and that join the cluster when they boot."""
 
-    feature: Annotated[Text, matching(r"[A-Za-z0-9][-\w.]*", "letters, digits, ., _ and -")] | None = None
+    feature: Annotated[Text, matching(r"[A-Za-z0-9][-\w.]*", "letters, digits, ., _ and -")] | None = Field(
+        default=None,
+        description="The Slurm feature by which a node that registers itself joins this nodeset. Unset: "
+        "the nodeset's name.",
+    )
 
     refused: ClassVar[Mapping[str, Refused]] = {
         **ComputeVm.refused,
@@ -24,10 +29,6 @@ class DynamicNodesetSettings(ComputeVm):
     @property
     def node_feature(self) -> str:
         return self.feature or self.short_name
-
-    @property
-    def locations(self) -> Mapping[SettingPath, str]:
-        return {("region",): self.region}
 
 
 class DynamicNodesetOutputs(Outputs[DynamicNodesetSettings]):

@@ -1,4 +1,5 @@
 from components.core.module import Module
+from components.slurm.nodeset.consequences import cleanup_effect, job_losses
 from components.slurm.nodeset_tpu import consequences, rules
 from components.slurm.nodeset_tpu.settings import TpuNodesetOutputs, TpuNodesetSettings
 
@@ -12,6 +13,7 @@ MODULE = Module(
     claims=(rules.claims,),
     id_goes_to="name",
     must_be_used=True,
-    effect=consequences.effect,
+    effect=cleanup_effect,
+    job_losses=job_losses,
     usage=consequences.usage,
 )

@@ -11,5 +11,7 @@ class TpuNodeset(Part[TpuNodesetSettings]):
 
     def create(self) -> Attributes:
         zone = self.settings.zone
-        self.cleanup = self.cluster.cleanup(self, kind="tpu", region=region_of(zone), zone=zone)
+        self.cleanup = self.cluster.cleanup(
+            self, self.cluster.settings.labels, kind="tpu", region=region_of(zone), zone=zone
+        )
         return {}

@@ -2,6 +2,8 @@ from collections.abc import Mapping
 from math import prod
 from typing import Annotated, ClassVar, Literal
 
+from pydantic import Field
+
 from components.core.late import TextInput, about
 from components.core.links import Subnet
 from components.core.module import Outputs
@@ -11,7 +13,7 @@ from components.core.types import LateWord, ProjectId, Text, Word, Zone, blank_i
 from components.slurm.nodeset.settings import NodeCount
 from components.slurm.vm import short_nodeset_name
 from components.vm.blocks import OptionalWord
-from components.vm.machine import CLOUD_PLATFORM
+from components.vm.settings import CLOUD_PLATFORM
 
 CORES_PER_HOST = 8
 # Cores per socket and usable MB of a TPU host; all have two sockets and two threads per core.
@@ -22,31 +24,80 @@ Topology = Annotated[Text, matching(r"[1-9]x[1-9](x[1-9])?", "a topology such as
 
 
 class AcceleratorConfig(Settings):
-    topology: Annotated[Topology | None, blank_is_unset()] = None
-    version: Annotated[Literal["V2", "V3", "V4"] | None, blank_is_unset()] = None
+    topology: Annotated[Topology | None, blank_is_unset()] = Field(
+        default=None,
+        description="The grid of chips, of two cores each: 2x2 for V2 and V3, 2x2x1 for V4. Larger ones "
+        "span hosts, and are refused.",
+    )
+    version: Annotated[Literal["V2", "V3", "V4"] | None, blank_is_unset()] = Field(
+        default=None, description="The TPU's generation, such as V4, which decides the topologies that exist."
+    )
 
 
 class TpuNodesetSettings(ModuleSettings):
     """Single-host TPU VMs, which Slurm creates and deletes through the TPU API."""
 
     project_id: ProjectId
-    name: Text
+    name: Text = Field(
+        description="Goes into the nodes' names, shortened to fit, so it must differ from other nodesets'."
+    )
     zone: Zone
-    subnetwork_self_link: LateWord
-    node_count_static: NodeCount = 0
-    node_count_dynamic_max: NodeCount = 0
-    node_type: Annotated[NodeType | None, blank_is_unset()] = None
-    accelerator_config: AcceleratorConfig | None = None
-    tf_version: Word = "2.14.0"
-    docker_image: OptionalWord = None
-    data_disks: list[LateWord] = []
-    enable_public_ips: bool = False
-    preemptible: bool = False
-    preserve_tpu: bool = False
-    reserved: bool = False
-    network_storage: list[NetworkStorage] = []
-    service_account_email: OptionalWord = None
-    service_account_scopes: list[Word] = [CLOUD_PLATFORM]
+    subnetwork_self_link: LateWord = Field(
+        description="The subnet that the TPUs join. Filled by `use` of a network."
+    )
+    node_count_static: NodeCount = Field(
+        default=0,
+        description="TPUs that run, and cost, all the time. Their partition needs exclusive: false.",
+    )
+    node_count_dynamic_max: NodeCount = Field(
+        default=0, description="The most TPUs that Slurm starts for jobs, beyond the static ones."
+    )
+    node_type: Annotated[NodeType | None, blank_is_unset()] = Field(
+        default=None,
+        description="The TPU's generation and cores: v2-8, v3-8 or v4-8. Give this or accelerator_config.",
+    )
+    accelerator_config: AcceleratorConfig | None = Field(
+        default=None, description="The TPU by its generation and topology. Give this or node_type."
+    )
+    tf_version: Word = Field(
+        default="2.14.0",
+        description="The TensorFlow release, which picks the TPU's runtime and the default docker_image.",
+    )
+    docker_image: OptionalWord = Field(
+        default=None,
+        description="The container in which slurmd and the jobs run. Unset: SchedMD's image for tf_version.",
+    )
+    data_disks: list[LateWord] = Field(
+        default=[], description="Existing disks to attach to each TPU, as projects/P/zones/Z/disks/NAME."
+    )
+    enable_public_ips: bool = Field(
+        default=False,
+        description="Gives each TPU an internet address. Needed where the subnet has no other route to "
+        "Google's APIs.",
+    )
+    preemptible: bool = Field(
+        default=False, description="Takes cheaper TPUs that Google may stop at any time, ending their jobs."
+    )
+    preserve_tpu: bool = Field(
+        default=False,
+        description="Stops an idle TPU rather than deleting it, so that its boot disk is there for the next "
+        "job.",
+    )
+    reserved: bool = Field(
+        default=False, description="Takes the TPUs from your project's reservation. Not with preemptible."
+    )
+    network_storage: list[NetworkStorage] = Field(
+        default=[], description="File systems that these nodes mount beside the cluster's. Filled by `use`."
+    )
+    service_account_email: OptionalWord = Field(
+        default=None,
+        description="The identity that the TPUs and their jobs have in Google Cloud. Unset: Compute "
+        "Engine's default account.",
+    )
+    service_account_scopes: list[Word] = Field(
+        default=[CLOUD_PLATFORM],
+        description="OAuth scopes that cap what the account's roles allow. The default caps nothing.",
+    )
 
     refused: ClassVar[Mapping[str, Refused]] = {
         "disable_public_ips": Refused("Use enable_public_ips."),

@@ -99,6 +99,15 @@ def nothing_is_set_twice(partition: PartitionSettings) -> Iterator[Problem]:
             yield NO_EFFECT.at(
                 setting, message=f"partition_conf.{key} overrides {setting}.", hint="Remove one."
             )
+    if partition.wrote("is_default") and partition.is_default != partition.is_the_default:
+        yield NO_EFFECT.at(
+            "is_default", message="partition_conf.Default overrides is_default.", hint="Remove one."
+        )
+    sharing = partition.parameters.get("OverSubscribe")
+    if sharing and partition.wrote("exclusive") and partition.exclusive != (sharing.lower() == "exclusive"):
+        yield NO_EFFECT.at(
+            "exclusive", message="partition_conf.OverSubscribe contradicts exclusive.", hint="Remove one."
+        )
     if partition.nodeset_dyn and partition.wrote("suspend_time"):
         yield NO_EFFECT.at(
             "suspend_time", message="Slurm never suspends dynamic nodesets.", hint="Remove it."
@@ -110,7 +119,7 @@ def default_memory_fits(partition: PartitionSettings) -> Iterator[Problem]:
         counts = ((cpus(nodeset), "CPUs"), (nodeset.hardware.gpus, "GPUs"), (1, "node"))
         for key, (count, unit) in zip(MEMORY_DEFAULTS, counts, strict=True):
             each, available = number(partition.parameters.get(key)) or 0, job_memory(nodeset)
-            if nodeset.shape and each * count > available > 0:
+            if nodeset.vm.shape and each * count > available > 0:
                 yield MEMORY_EXCEEDS_NODE.at(
                     "partition_conf",
                     written_as(key, partition.partition_conf),

@@ -14,7 +14,7 @@ from components.slurm.nodeset_tpu.settings import TpuNodesetSettings
 Timeout = Annotated[Positive, Field(le=65535)]
 AnyNodesetSettings = NodesetSettings | TpuNodesetSettings | DynamicNodesetSettings
 
-# The longest that Slurm takes.
+# Flex-start nodes can wait hours for capacity, so they get the longest ResumeTimeout that Slurm takes.
 FLEX_RESUME_TIMEOUT = 65535
 LEAST_MEMORY_PER_CPU = 100
 MEMORY_DEFAULTS = ("DefMemPerCPU", "DefMemPerGPU", "DefMemPerNode")
@@ -36,16 +36,45 @@ class PartitionSettings(ModuleSettings):
     partition_name: Annotated[
         Text,
         matching(r"(?!default$)[a-z][-a-z0-9]*", 'lower-case letters, digits and hyphens, and not "default"'),
-    ]
-    nodeset: list[NodesetSettings] = []
-    nodeset_tpu: list[TpuNodesetSettings] = []
-    nodeset_dyn: list[DynamicNodesetSettings] = []
-    exclusive: bool = True
-    is_default: bool = False
-    partition_conf: Parameters = {}
-    resume_timeout: Timeout | None = None
-    suspend_time: Annotated[Integer, Field(ge=-1)] = 300
-    suspend_timeout: Timeout | None = None
+    ] = Field(description="The queue's name, which users pass to `sbatch -p`. A change breaks their scripts.")
+    nodeset: list[NodesetSettings] = Field(
+        default=[], description="The groups of VMs that run this queue's jobs. Filled by `use`."
+    )
+    nodeset_tpu: list[TpuNodesetSettings] = Field(
+        default=[], description="The groups of TPUs that run this queue's jobs. Filled by `use`."
+    )
+    nodeset_dyn: list[DynamicNodesetSettings] = Field(
+        default=[],
+        description="The groups of nodes that you start yourself, and that join this queue. Filled by `use`.",
+    )
+    exclusive: bool = Field(
+        default=True,
+        description="Gives each job whole nodes, which power down when it ends. Set false to share and "
+        "reuse nodes, or to have static ones.",
+    )
+    is_default: bool = Field(
+        default=False, description="Sends jobs that name no partition here. Set it on one partition."
+    )
+    partition_conf: Parameters = Field(
+        default={},
+        description="More parameters for the partition's line of slurm.conf, such as MaxTime. They override "
+        "hpcstack's, and null removes one.",
+    )
+    resume_timeout: Timeout | None = Field(
+        default=None,
+        description="Seconds that a new node has to join before it is marked down; raise it for long "
+        "start-up scripts. Unset: as in cloud_parameters, else 300, or 600 for TPUs.",
+    )
+    suspend_time: Annotated[Integer, Field(ge=-1)] = Field(
+        default=300,
+        description="Seconds that a node may be idle before it powers down; -1 is never. More costs more, "
+        "and spares the next job a boot.",
+    )
+    suspend_timeout: Timeout | None = Field(
+        default=None,
+        description="Seconds after a power-down before the node can start again. Unset: as in "
+        "cloud_parameters, else 120, or 240 for TPUs.",
+    )
 
     refused: ClassVar[Mapping[str, Refused]] = {
         "network_storage": Refused("Have the nodeset or the controller use the file system.", ([],))

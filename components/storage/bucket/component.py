@@ -25,18 +25,19 @@ class Bucket(Component[BucketSettings]):
         bucket = self._create_bucket()
         for key, viewer in {viewer_key(viewer): viewer for viewer in settings.viewers}.items():
             gcp.storage.BucketIAMMember(
-                f"{self.name}/{key}",
+                f"{self.logical_name}/{key}",
                 bucket=bucket.name,
                 role="roles/storage.objectViewer",
                 member=self.resolve(viewer),
-                # Created first, the new grant would be removed along with the old one.
-                opts=self.child(delete_before_replace=True),
+                # `child` deletes before it replaces. The other way round, deleting the old grant would
+                # also revoke the new one, as to Google the two are the same.
+                opts=self.child(),
             )
         attributes = {"name": bucket.name}
         timeouts = pulumi.CustomTimeouts(create=settings.anywhere_cache_create_timeout)
         for zone in settings.cache_zones:
             attributes[f"cache/{zone}"] = gcp.storage.AnywhereCache(
-                f"{self.name}/{zone}",
+                f"{self.logical_name}/{zone}",
                 bucket=bucket.name,
                 zone=zone,
                 # The admission policy is left out: the provider deprecates it, and Google has only one.
@@ -48,11 +49,11 @@ class Bucket(Component[BucketSettings]):
     def _create_bucket(self) -> gcp.storage.Bucket:
         settings = self.settings
         project = pulumi.Output.from_input(self.resolve(settings.project_id))
-        module = settings.naming_id or self.name
+        module = settings.naming_id or self.logical_name
         soft_delete, retention = settings.soft_delete_retention_duration, settings.retention_policy_period
-        zones = settings.placement_zones
+        zones, key = settings.placement_zones, settings.kms_key_name
         return gcp.storage.Bucket(
-            self.name,
+            self.logical_name,
             project=project,
             name=settings.known_name or project.apply(lambda text: settings.bucket_name(text, module)),
             location=settings.region.upper(),
@@ -62,6 +63,7 @@ class Bucket(Component[BucketSettings]):
             force_destroy=settings.force_destroy,
             uniform_bucket_level_access=settings.uniform_bucket_level_access,
             public_access_prevention=settings.public_access_prevention,
+            encryption={"default_kms_key_name": self.resolve(key)} if key else None,
             hierarchical_namespace={"enabled": True} if settings.enable_hierarchical_namespace else None,
             # These two are sent when off as well: leaving them out would not switch them off.
             versioning={"enabled": settings.enable_versioning},

@@ -1,4 +1,6 @@
-from components.core.consequences import ResourceChange
+from collections.abc import Iterator
+
+from components.core.consequences import Counted, ResourceChange, Usage
 from components.storage.bucket.settings import BucketSettings
 
 
@@ -19,3 +21,7 @@ def effect(change: ResourceChange[BucketSettings]) -> str | None:
     outcome = "is recreated empty" if change.action == "replace" else "is deleted, with all its objects"
     unless = "" if change.old.force_destroy else " (Google refuses while it has any, as force_destroy is off)"
     return f"{point} {outcome}{unless}"
+
+
+def usage(bucket: BucketSettings) -> Iterator[Usage]:
+    yield Usage(Counted.EXTRA, "stored objects", bucket.region, 1, 1)

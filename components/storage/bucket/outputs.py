@@ -21,7 +21,7 @@ class BucketOutputs(Outputs[BucketSettings]):
 
     @property
     def network_storage(self) -> NetworkStorage:
-        # Not validated: a name that does not fit is for its rule to report.
+        # Validating would raise on a bad name_prefix, which `rules.name_fits` reports at its line instead.
         storage = NetworkStorage.model_construct(
             remote_mount=self.gcs_bucket_name,
             local_mount=self.settings.local_mount,
@@ -36,4 +36,4 @@ class BucketOutputs(Outputs[BucketSettings]):
 
     @property
     def mount_runner(self) -> Runner:
-        return mounts.mount_runner(self.network_storage)
+        return mounts.released_mount_runner(self.network_storage, self.settings.wrote("mount_options"))

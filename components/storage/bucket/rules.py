@@ -2,10 +2,22 @@ import re
 from collections.abc import Iterator
 
 from components.core.claims import Claim, NameClaim
-from components.core.common_rules import CONFLICT, NO_EFFECT, region_exists
+from components.core.common_rules import (
+    CONFLICT,
+    KEY_LOCATION,
+    NO_EFFECT,
+    location_of_key,
+    region_exists,
+    zone_exists,
+)
 from components.core.findings import ERROR, Problem, Rule, SettingPath
+from components.core.late import Ref, about, lates_in
+from components.core.links import Account
+from components.core.settings import ModuleSettings
 from components.core.types import NOT_KNOWN_YET, region_of
 from components.storage.bucket.settings import BucketSettings, viewer_key
+from components.vm.rules.mounts import BUCKET_UNREADABLE
+from components.vm.settings import clients_of
 
 BAD_NAME = Rule(
     "storage-bucket-name",
@@ -32,7 +44,7 @@ def _name_path(bucket: BucketSettings) -> SettingPath:
 
 
 def name_fits(bucket: BucketSettings) -> Iterator[Problem]:
-    # Every suffix has the same shape.
+    # Where the suffix is not known yet, any will do: it is always 8 hexadecimal digits.
     name = bucket.known_name or bucket.bucket_name("", "")
     fits = re.fullmatch(r"[a-z0-9][-\w.]{1,220}[a-z0-9]", name, re.ASCII) and name == name.lower()
     if not name:
@@ -85,11 +97,19 @@ def zones_are_in_the_region(bucket: BucketSettings) -> Iterator[Problem]:
         (("anywhere_cache", "zones"), cached),
     ):
         for index, zone in enumerate(zones or []):
+            yield from zone_exists(zone.lower(), (*path, index))
             if region not in (zone.lower(), region_of(zone.lower())):
                 message = f"{zone} is outside the bucket's region, {region}."
                 yield PLACEMENT.at(*path, index, message=message, hint=f"Take a zone of {region}.")
             elif zone in (zones or [])[:index]:
                 yield PLACEMENT.at(*path, index, message=f"{zone} is listed twice.", hint="Remove it.")
+
+
+def key_is_in_the_location(bucket: BucketSettings) -> Iterator[Problem]:
+    location, own = location_of_key(bucket.kms_key_name), bucket.region.lower()
+    # Cloud KMS calls the multi-region EU "europe".
+    if location not in (None, own, "europe" if own == "eu" else own):
+        yield KEY_LOCATION.at("kms_key_name", message=f"The key is in {location}, but the bucket in {own}.")
 
 
 def lifecycle_rules_are_whole(bucket: BucketSettings) -> Iterator[Problem]:
@@ -133,3 +153,18 @@ def claims(bucket: BucketSettings) -> Iterator[Claim]:
     if name := bucket.known_name:
         hint = "Set name_prefix, or random_suffix: true."
         yield NameClaim("bucket", name, _name_path(bucket), cloud_name=False, hint=hint)
+
+
+_READERS = {"editor", "owner", "viewer"} | {
+    f"storage.{role}" for role in ("admin", "objectAdmin", "objectUser", "objectViewer")
+}
+
+
+def clients_can_read(bucket: BucketSettings, other: ModuleSettings) -> Iterator[Problem]:
+    viewers = {late for late in lates_in(bucket.viewers) if isinstance(late, Ref)}
+    for client in clients_of(bucket, other):
+        email = client.machine.service_account_email
+        account = about(email, Account)
+        if account and not account.may_have(_READERS) and email not in viewers:
+            message = f"These VMs mount {bucket.local_mount}, which their account may not read."
+            yield client.blamed(BUCKET_UNREADABLE.at("service_account_email", message=message))

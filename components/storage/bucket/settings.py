@@ -1,5 +1,6 @@
 import hashlib
-from typing import Annotated, Literal
+from collections.abc import Collection
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import AfterValidator, Field
 
@@ -9,8 +10,8 @@ from components.core.mounts import MountOptions, MountPoint
 from components.core.settings import ModuleSettings
 from components.core.types import (
     Count,
+    DeploymentName,
     Labels,
-    LabelValue,
     LateText,
     Positive,
     ProjectId,
@@ -19,6 +20,7 @@ from components.core.types import (
     matching,
 )
 from components.storage.bucket.blocks import AnywhereCache, Autoclass, LifecycleRule, ObjectClass
+from components.vm.blocks import OptionalKey
 
 
 def _check_soft_delete(seconds: int) -> int:
@@ -37,39 +39,112 @@ class BucketSettings(ModuleSettings):
     """A Cloud Storage bucket that VMs can mount, named `<name_prefix>-<deployment_name>-<suffix>`."""
 
     project_id: ProjectId
-    deployment_name: LabelValue
-    region: Location
+    deployment_name: DeploymentName
+    region: Location = Field(
+        description="Where the objects are kept: the VMs' region for speed, or a dual- or multi-region "
+        "such as US."
+    )
     labels: Labels = Field(default_factory=dict)
     local_mount: MountPoint = "/mnt"
-    mount_options: MountOptions = "defaults,_netdev,implicit_dirs"
+    mount_options: MountOptions = "defaults,_netdev,implicit_dirs,allow_other"
 
-    name_prefix: Text | None = None
-    use_deployment_name_in_bucket_name: bool = True
+    name_prefix: Text | None = Field(
+        default=None,
+        description="The start of the bucket's name, which must be unique in all of Google Cloud. A change "
+        "replaces the bucket.",
+    )
+    use_deployment_name_in_bucket_name: bool = Field(
+        default=True,
+        description="Puts deployment_name after name_prefix. Set false to choose the whole name yourself.",
+    )
     random_suffix: bool = Field(
         default=False,
-        description="The suffix is derived from the project, the deployment and the module's id.",
+        description="Ends the name with a suffix, if it is taken without. That is derived from the "
+        "project, the deployment and the module's id.",
     )
     force_destroy: bool = Field(
         default=False, description="Lets a bucket that has objects be deleted, once its protection is lifted."
     )
-    viewers: list[Viewer] = Field(default_factory=list, description="Added to the role's other members.")
-    uniform_bucket_level_access: bool = True
-    public_access_prevention: Literal["inherited", "enforced"] | None = None
-
-    storage_class: Literal[ObjectClass, "RAPID"] = "REGIONAL"
-    placement_zones: Annotated[list[Word], Field(max_length=2)] | None = None
-    enable_hierarchical_namespace: bool = False
-    autoclass: Autoclass = Field(default_factory=Autoclass)
-    anywhere_cache: AnywhereCache | None = None
-    anywhere_cache_create_timeout: Annotated[Text, matching(r"[0-9]{1,6}[smh]", "a time such as 30m")] = (
-        "240m"
+    viewers: list[Viewer] = Field(
+        default=[],
+        description="Who may read the objects, such as user:a@example.com. They are added to the role's "
+        "other members.",
+    )
+    uniform_bucket_level_access: bool = Field(
+        default=True,
+        description="Lets IAM alone decide who has access. Set false only if single objects need their own "
+        "ACLs.",
+    )
+    public_access_prevention: Literal["inherited", "enforced"] | None = Field(
+        default=None,
+        description="`enforced` stops anyone from making objects public. Unset: as the organization's "
+        "policy says.",
+    )
+    kms_key_name: OptionalKey = Field(
+        default=None,
+        description="A Cloud KMS key for new objects, in place of Google's. It must be in the bucket's "
+        "location.",
     )
 
-    enable_versioning: bool = False
-    lifecycle_rules: list[LifecycleRule] = Field(default_factory=list, max_length=100)
-    soft_delete_retention_duration: Annotated[Count, AfterValidator(_check_soft_delete)] | None = None
-    retention_policy_period: Annotated[Positive, Field(le=3155760000)] | None = None
-    enable_object_retention: bool = False
+    storage_class: Literal[ObjectClass, "RAPID"] = Field(
+        default="REGIONAL",
+        description="The class of new objects. Colder ones cost less to keep and more to read; RAPID is "
+        "zonal and fast.",
+    )
+    placement_zones: Annotated[list[Word], Field(max_length=2)] | None = Field(
+        default=None,
+        description="The zone of a RAPID bucket, or the two regions of a dual-region of your own choice.",
+    )
+    enable_hierarchical_namespace: bool = Field(
+        default=False,
+        description="Gives the bucket real folders, which rename quickly, as checkpoints need. A change "
+        "replaces the bucket.",
+    )
+    autoclass: Autoclass = Field(
+        default_factory=Autoclass,
+        description="Lets Google choose each object's class, for data whose use you cannot foresee.",
+    )
+    anywhere_cache: AnywhereCache | None = Field(
+        default=None,
+        description="Caches objects on SSD in the VMs' zones, for data that is read again and again.",
+    )
+    anywhere_cache_create_timeout: Annotated[Text, matching(r"[0-9]{1,6}[smh]", "a time such as 30m")] = (
+        Field(default="240m", description="How long `up` waits for a cache to be made, such as 30m or 4h.")
+    )
+
+    enable_versioning: bool = Field(
+        default=False,
+        description="Keeps the old version of each object that is overwritten or deleted. They are billed "
+        "until a lifecycle rule removes them.",
+    )
+    lifecycle_rules: list[LifecycleRule] = Field(
+        default=[],
+        max_length=100,
+        description="Rules that delete objects, or move them to a colder class, as they age.",
+    )
+    soft_delete_retention_duration: Annotated[Count, AfterValidator(_check_soft_delete)] | None = Field(
+        default=None,
+        description="How many seconds a deleted object can be restored, and is billed: 7 to 90 days, or 0 "
+        "for scratch data.",
+    )
+    retention_policy_period: Annotated[Positive, Field(le=3155760000)] | None = Field(
+        default=None,
+        description="How many seconds nobody can delete or overwrite an object after it is written, for "
+        "records that must be kept.",
+    )
+    enable_object_retention: bool = Field(
+        default=False,
+        description="Lets single objects be given a time until which they must be kept. A change replaces "
+        "the bucket.",
+    )
+
+    name_suffix: Annotated[Text, matching(r"[a-z0-9]+", "lower-case letters and digits")] | None = Field(
+        default=None,
+        description="The end of the name, in place of the one that random_suffix derives. A change replaces "
+        "the bucket.",
+    )
+
+    not_from_vars: ClassVar[Collection[str]] = ("kms_key_name", "name_suffix")
 
     def bucket_name(self, project: str, module: str) -> str:
         """Changing this replaces users' buckets."""
@@ -77,7 +152,7 @@ class BucketSettings(ModuleSettings):
         parts = (
             self.name_prefix,
             self.deployment_name if self.use_deployment_name_in_bucket_name else None,
-            digest[:8] if self.random_suffix else None,
+            self.name_suffix or (digest[:8] if self.random_suffix else None),
         )
         return "-".join(filter(None, parts))
 
@@ -94,7 +169,7 @@ class BucketSettings(ModuleSettings):
 
 
 def viewer_key(viewer: TextInput) -> str | None:
-    """What tells its grant from the others: the member, or else the module that it comes from."""
+    """Names the viewer's grant in the state: by the member, or if that is late, by the module it is from."""
     if text := known(viewer):
         return text
     sources = [

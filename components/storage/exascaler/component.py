@@ -16,7 +16,7 @@ class Exascaler(LustreFileSystem[ExascalerSettings]):
     def create(self) -> Attributes:
         settings = self.settings
         return self.create_instance(
-            settings.instance_name(settings.naming_id or self.name),
+            settings.instance_name(settings.naming_id or self.logical_name),
             network=settings.network_self_link,
             filesystem=settings.fsname,
             capacity_gib=settings.capacity,

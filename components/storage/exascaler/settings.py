@@ -30,7 +30,10 @@ THROUGHPUT = 500
 class StorageServers(Settings):
     """EXAScaler's object storage servers, which count towards the capacity."""
 
-    node_count: Positive = 3
+    node_count: Positive = Field(
+        default=3,
+        description="The number of storage servers. No VM is made for them: it only multiplies the capacity.",
+    )
 
     refused: ClassVar[Mapping[str, Refused]] = withdrawn.OF_OSS
 
@@ -38,8 +41,12 @@ class StorageServers(Settings):
 class StorageTargets(Settings):
     """The disks of each object storage server, which count towards the capacity."""
 
-    disk_count: Positive = 1
-    disk_size: Positive = 3500
+    disk_count: Positive = Field(
+        default=1, description="The number of disks on each storage server, which multiplies the capacity."
+    )
+    disk_size: Positive = Field(
+        default=3500, description="The size of each disk in GiB. Raise it to grow the file system."
+    )
 
     refused: ClassVar[Mapping[str, Refused]] = withdrawn.OF_OST
 
@@ -47,21 +54,39 @@ class StorageTargets(Settings):
 class ExascalerSettings(LustreSettings):
     """Managed Lustre in place of the withdrawn EXAScaler, at no less than the capacity of `oss` and `ost`."""
 
-    network_self_link: NetworkLink
+    network_self_link: NetworkLink = Field(
+        description="The clients' network, which needs private service access. `use` a network module to "
+        "fill it."
+    )
     subnetwork_self_link: LateWord | None = Field(
         default=None, description="The clients' subnet, checked to be of the network."
     )
     subnetwork_address: Annotated[LateText, checked(check_cidr)] | None = Field(
         default=None, description="The range of the clients' subnet, checked against that subnet."
     )
-    fsname: FileSystemName = "exacloud"
+    fsname: FileSystemName = Field(
+        default="exacloud",
+        description="The file system's name, which clients mount. A change replaces the instance.",
+    )
     prefix: CloudName | None = Field(
         default=None, description="The instance is named `<prefix>-<module id>`. Defaults to deployment_name."
     )
-    oss: StorageServers = Field(default_factory=StorageServers)
-    ost: StorageTargets = Field(default_factory=StorageTargets)
+    oss: StorageServers = Field(
+        default_factory=StorageServers,
+        description="With ost, gives the capacity of the Managed Lustre instance that stands in for "
+        "EXAScaler.",
+    )
+    ost: StorageTargets = Field(
+        default_factory=StorageTargets,
+        description="With oss, gives the capacity: node_count times disk_count times disk_size, rounded up "
+        "to a size on offer.",
+    )
 
     refused: ClassVar[Mapping[str, Refused]] = withdrawn.OF_MODULE
+
+    @property
+    def per_unit_storage_throughput(self) -> int:
+        return THROUGHPUT
 
     @property
     def asked_capacity(self) -> int:

@@ -12,14 +12,14 @@ _ONE_SERVER = {**_SERVER, "node_type": "n2-standard-32", "node_count": 1}
 _SMALL_TARGET = {**_TARGET, "disk_type": "pd-standard", "disk_size": 128, "disk_count": 1}
 
 
-def _unless_default(**defaults: object) -> dict[str, Refused]:
+def _refused_unless_default(**defaults: object) -> dict[str, Refused]:
     return {name: Refused(_NO_VMS, (default,)) for name, default in defaults.items()}
 
 
-OF_OSS = _unless_default(**_SERVER, node_type="n2-standard-16")
-OF_OST = _unless_default(**_TARGET, disk_type="pd-ssd")
+OF_OSS = _refused_unless_default(**_SERVER, node_type="n2-standard-16")
+OF_OST = _refused_unless_default(**_TARGET, disk_type="pd-ssd")
 OF_MODULE = {
-    **_unless_default(
+    **_refused_unless_default(
         mgs=_ONE_SERVER,
         mds=_ONE_SERVER,
         mgt=_SMALL_TARGET,

@@ -26,22 +26,33 @@ def _not_daos(fs_type: object) -> object:
 class LustreOptions(Settings):
     """An instance with GKE support listens on another port."""
 
-    gke_support_enabled: bool = False
+    gke_support_enabled: bool = Field(
+        default=False,
+        description="Set true if the instance was made with GKE support, so that clients use its port, 6988.",
+    )
 
 
 class ExistingStorageSettings(ModuleSettings):
     """An NFS export, Lustre file system or bucket that already exists, for VMs to mount."""
 
-    server_ip: Annotated[LateText, matching(r"[-\w.:@$]*", "an address or host name")] = ""
+    server_ip: Annotated[LateText, matching(r"[-\w.:@$]*", "an address or host name")] = Field(
+        default="", description="The address or host name of the NFS or Lustre server. A bucket needs none."
+    )
     remote_mount: Annotated[LateText, matching(r"[^\x00-\x1f\x7f]*", "a path on one line")] = Field(
         description="For gcsfuse: a bucket, with or without gs:// and a folder. Blank mounts every bucket."
     )
     local_mount: MountPoint = "/mnt"
     fs_type: Annotated[Literal["nfs", "lustre", "managed_lustre", "gcsfuse"], BeforeValidator(_not_daos)] = (
-        "nfs"
+        Field(
+            default="nfs",
+            description="How to mount it, and so which client the VMs install. gcsfuse is for a bucket.",
+        )
     )
     mount_options: MountOptions = "defaults,_netdev"
-    managed_lustre_options: LustreOptions = Field(default_factory=LustreOptions)
+    managed_lustre_options: LustreOptions = Field(
+        default_factory=LustreOptions,
+        description="How a Managed Lustre instance was set up, where its clients must know.",
+    )
 
     refused: ClassVar[Mapping[str, Refused]] = {"parallelstore_options": Refused(_NO_DAOS, ({},))}
 
@@ -55,7 +66,7 @@ class ExistingStorageSettings(ModuleSettings):
 
     @property
     def remote(self) -> TextInput:
-        """Late text stays late, so that its users wait for it; whoever mounts it reads either spelling."""
+        """A late bucket keeps any gs://, which mounting accepts: cut, it would lose its dependency."""
         remote, text = self.remote_mount, known(self.remote_mount)
         if self.is_bucket:
             return (remote.removeprefix("gs://") or EVERY_BUCKET) if isinstance(remote, str) else remote
@@ -71,7 +82,8 @@ class ExistingStorageOutputs(Outputs[ExistingStorageSettings]):
             remote_mount=settings.remote,
             local_mount=settings.local_mount,
             fs_type="lustre" if settings.is_lustre else settings.fs_type,
-            mount_options=settings.mount_options,
+            mount_options=settings.mount_options
+            + ",allow_other" * (settings.is_bucket and not settings.wrote("mount_options")),
         )
         for_gke = settings.is_lustre and settings.managed_lustre_options.gke_support_enabled
         return mounts.with_runners(storage, mounts.GKE_LUSTRE_PORT if for_gke else None)
@@ -82,4 +94,4 @@ class ExistingStorageOutputs(Outputs[ExistingStorageSettings]):
 
     @property
     def mount_runner(self) -> Runner:
-        return mounts.mount_runner(self.network_storage)
+        return mounts.released_mount_runner(self.network_storage, self.settings.wrote("mount_options"))

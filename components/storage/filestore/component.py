@@ -1,14 +1,21 @@
+from typing import Any
+
 import pulumi
 import pulumi_gcp as gcp
 
 from components.core.late import known
 from components.core.mounts import NetworkStorage
 from components.deploy.component import Attributes
-from components.storage.component import AN_HOUR, FileSystem
-from components.storage.filestore.settings import FilestoreSettings
+from components.storage.component import FileSystem
+from components.storage.filestore.backup_plan import schedule_backups
+from components.storage.filestore.settings import FilestoreSettings, NfsExport
 
+_NOBODY = 65534
 # The provider plans a new name as an update, though an instance cannot be renamed.
-_REPLACE_IF_RENAMED = pulumi.ResourceOptions(replace_on_changes=["name"], delete_before_replace=True)
+_REPLACE_IF_RENAMED = pulumi.ResourceOptions(replace_on_changes=["name"])
+# For deletion_protection. `pulumi destroy` would delete every client before Google refused to delete
+# the instance; Pulumi's own protection stops it before it deletes anything.
+_LOCKED = pulumi.ResourceOptions(protect=True)
 
 
 class Filestore(FileSystem[FilestoreSettings]):
@@ -21,21 +28,27 @@ class Filestore(FileSystem[FilestoreSettings]):
 
     def create(self) -> Attributes:
         settings = self.settings
+        store = settings.store(settings.naming_id or self.logical_name)
+        backup = store.restore.backup if store.restore else ""
+        is_vaulted = "/backupVaults/" in backup
         instance = gcp.filestore.Instance(
-            self.name,
+            self.logical_name + store.key,
             project=self.resolve(settings.project_id),
-            name=settings.instance_name(settings.naming_id or self.name),
+            name=store.name,
             description=self.resolve(settings.description or None),
             location=settings.location,
             tier=settings.filestore_tier,
             protocol=settings.protocol,
             deletion_protection_enabled=settings.deletion_protection.enabled,
             deletion_protection_reason=self.resolve(settings.deletion_protection.reason),
+            kms_key_name=self.resolve(settings.kms_key_name),
             labels=self.labels(settings.labels),
             file_shares=gcp.filestore.InstanceFileSharesArgs(
                 name=settings.filestore_share_name,
                 capacity_gb=settings.capacity,
-                nfs_export_options=self.resolve(settings.nfs_export_options or None),
+                source_backup=backup if backup and not is_vaulted else None,
+                source_backupdr_backup=backup if is_vaulted else None,
+                nfs_export_options=[self._export(each) for each in settings.nfs_export_options] or None,
             ),
             networks=[
                 gcp.filestore.InstanceNetworkArgs(
@@ -45,11 +58,17 @@ class Filestore(FileSystem[FilestoreSettings]):
                     reserved_ip_range=self.resolve(settings.reserved_ip_range),
                 )
             ],
-            opts=self.instance_options(
-                settings.private_vpc_connection_peering, None if settings.tier.basic else AN_HOUR
-            ).merge(_REPLACE_IF_RENAMED),
+            opts=self.instance_options(settings.private_vpc_connection_peering)
+            .merge(_REPLACE_IF_RENAMED)
+            .merge(_LOCKED if settings.deletion_protection.enabled else None),
         )
+        schedule_backups(self, store, instance)
         return {"id": instance.id, "server_ip": instance.networks[0].ip_addresses[0]}
+
+    def _export(self, export: NfsExport) -> Any:
+        """Google fills in ids for a squashed root. Unless we send them too, every `up` sees a change."""
+        ids = {"anon_uid": _NOBODY, "anon_gid": _NOBODY} if export.squash_mode == "ROOT_SQUASH" else {}
+        return self.resolve(export) | ids
 
     def _network(self) -> pulumi.Input[str]:
         settings = self.settings

@@ -26,6 +26,12 @@ NO_PEERING = Rule(
     "Add a private-service-access module to `use`. If the network already has such access, "
     "set private_vpc_connection_peering to the peering's name.",
 )
+NO_SERVICE_ACCESS = Rule(
+    "filestore-needs-service-access",
+    WARNING,
+    "This connect mode needs the network's private service connection to exist already.",
+    "Add a private-service-access module to `use`.",
+)
 UNUSABLE_RANGE = Rule(
     "filestore-unusable-range",
     ERROR,
@@ -49,7 +55,7 @@ KEPT_BY_FILESTORE = IPv4Network("172.17.0.0/16")
 MOST_EXPORT_RANGES = 64
 
 
-def _values(share: FilestoreSettings) -> str:
+def _range_summary(share: FilestoreSettings) -> str:
     return (
         f'reserved_ip_range is "{share.reserved_ip_range}", connect_mode is {share.connect_mode} '
         f"and filestore_tier is {share.filestore_tier}."
@@ -69,7 +75,7 @@ def range_fits_connect_mode(share: FilestoreSettings) -> Iterator[Problem]:
     elif mode == PRIVATE_SERVICE_ACCESS and not _is_name(text):
         yield BAD_RANGE.at(
             "reserved_ip_range",
-            message=f"{_values(share)} Private service access takes the name of an allocated range, "
+            message=f"{_range_summary(share)} Private service access takes the name of an allocated range, "
             "never a CIDR.",
             hint="Name the range, or remove reserved_ip_range and `use` a private-service-access module.",
         )
@@ -77,7 +83,7 @@ def range_fits_connect_mode(share: FilestoreSettings) -> Iterator[Problem]:
 
 def _direct_range_problems(share: FilestoreSettings, text: str) -> Iterator[Problem]:
     lengths = " or ".join(f"/{length}" for length in share.tier.prefix_lengths)
-    message = f"{_values(share)} Direct peering on this tier takes a {lengths} CIDR range."
+    message = f"{_range_summary(share)} Direct peering on this tier takes a {lengths} CIDR range."
     try:
         check_cidr(text)
     except Invalid as error:
@@ -102,12 +108,23 @@ def named_range_has_peering(share: FilestoreSettings) -> Iterator[Problem]:
     if (text is None or _is_name(text)) and share.private_vpc_connection_peering is None:
         yield NO_PEERING.at(
             "reserved_ip_range",
-            message=f"{_values(share)} A named range needs private_vpc_connection_peering, which is not set.",
+            message=f"{_range_summary(share)} A named range needs private_vpc_connection_peering, "
+            "which is not set.",
         )
 
 
+def new_network_has_service_access(share: FilestoreSettings) -> Iterator[Problem]:
+    network, has_access = (
+        network_of(share.network_id),
+        share.private_vpc_connection_peering or share.reserved_ip_range,
+    )
+    if share.connect_mode == PRIVATE_SERVICE_ACCESS and network and network.is_new and not has_access:
+        message = f'Network "{network.name}" is new, and nothing gives it private service access first.'
+        yield NO_SERVICE_ACCESS.at("connect_mode", message=message)
+
+
 def peering_counts(share: FilestoreSettings) -> Iterator[Problem]:
-    # One that comes from another module still makes the instance wait for that module.
+    # Only for a written name. A module's output always has an effect: the instance waits for that module.
     if isinstance(share.private_vpc_connection_peering, str) and known(share.connect_mode) == DIRECT_PEERING:
         message = f"private_vpc_connection_peering only counts with connect_mode {PRIVATE_SERVICE_ACCESS}."
         yield NO_EFFECT.at("private_vpc_connection_peering", message=message)

@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterator
 
 from components.core.claims import Claim, NameClaim
+from components.core.common_rules import KEY_LOCATION, location_of_key
 from components.core.findings import ERROR, NOTE, WARNING, Problem, Rule
+from components.core.types import region_of
 from components.storage.filestore.settings import FilestoreSettings
 from components.storage.filestore.tiers import USUAL_MINIMUM_GIB
 from components.storage.location import location_problems
@@ -56,6 +58,12 @@ REASON_WITHOUT_PROTECTION = Rule(
     ERROR,
     "A reason for deletion protection needs the protection to be on.",
     "Set deletion_protection.enabled to true, or remove the reason.",
+)
+KEY_ON_BASIC_TIER = Rule(
+    "filestore-key-tier",
+    ERROR,
+    "Basic tiers are only encrypted with Google's own keys.",
+    "Set filestore_tier to ZONAL or REGIONAL, or remove kms_key_name.",
 )
 
 _VERSIONS_SERVED = {"NFS_V3": ("3",), "NFS_V4_1": ("4", "4.1")}
@@ -119,6 +127,19 @@ def reason_needs_protection(share: FilestoreSettings) -> Iterator[Problem]:
     if protection.reason is not None and not protection.enabled:
         message = "deletion_protection has a reason, but is not enabled."
         yield REASON_WITHOUT_PROTECTION.at("deletion_protection", "reason", message=message)
+
+
+def key_is_usable(share: FilestoreSettings) -> Iterator[Problem]:
+    if share.kms_key_name and share.tier.basic:
+        yield KEY_ON_BASIC_TIER.at("kms_key_name", message=f"{share.filestore_tier} takes no key of yours.")
+    region = share.location if share.tier.regional else region_of(share.zone)
+    if (location := location_of_key(share.kms_key_name)) not in (None, region):
+        message = f"The key is in {location}, but the instance in {region}."
+        yield KEY_LOCATION.at("kms_key_name", message=message)
+
+
+def restore_is_possible(share: FilestoreSettings) -> Iterator[Problem]:
+    yield from share.store("").problems()
 
 
 def name_claims(share: FilestoreSettings) -> Iterator[Claim]:

@@ -1,7 +1,9 @@
-from typing import Annotated, Literal
+from collections.abc import Collection
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import BeforeValidator, Field
 
+from components.core.backups import BackupSchedule, RestoreFrom, Store
 from components.core.findings import Invalid
 from components.core.late import Late
 from components.core.module import Outputs
@@ -10,8 +12,8 @@ from components.core.runner import Runner
 from components.core.settings import ModuleSettings, Settings
 from components.core.types import (
     CloudName,
+    DeploymentName,
     Labels,
-    LabelValue,
     LateText,
     LateWord,
     Positive,
@@ -34,6 +36,7 @@ from components.runners.mounts import (
 from components.storage.filestore.tiers import FORMER_NAMES, TIERS, USUAL_MINIMUM_GIB, Tier, TierName
 from components.storage.names import derived_name
 from components.storage.networks import NetworkId, Peering, network_of
+from components.vm.blocks import OptionalKey
 
 DIRECT_PEERING = "DIRECT_PEERING"
 PRIVATE_SERVICE_ACCESS = "PRIVATE_SERVICE_ACCESS"
@@ -69,48 +72,118 @@ ShareName = Annotated[
 class NfsExport(Settings):
     """What some clients may do on the share."""
 
-    access_mode: Literal["READ_WRITE", "READ_ONLY"] = "READ_WRITE"
-    ip_ranges: list[Annotated[LateText, checked(_check_clients)]] = Field(default_factory=list)
-    squash_mode: Literal["NO_ROOT_SQUASH", "ROOT_SQUASH"] = "NO_ROOT_SQUASH"
+    access_mode: Literal["READ_WRITE", "READ_ONLY"] = Field(
+        default="READ_WRITE", description="Whether these clients may write, or only read."
+    )
+    ip_ranges: list[Annotated[LateText, checked(_check_clients)]] = Field(
+        default=[], description="The addresses or ranges of the clients that this entry is for."
+    )
+    squash_mode: Literal["NO_ROOT_SQUASH", "ROOT_SQUASH"] = Field(
+        default="NO_ROOT_SQUASH",
+        description="ROOT_SQUASH treats root on these clients as nobody, for VMs on which users can become "
+        "root.",
+    )
 
 
 class DeletionProtection(Settings):
     """Google's own lock on the instance, apart from Pulumi's protection."""
 
-    enabled: bool = False
-    reason: Annotated[LateText | None, blank_is_unset()] = None
+    enabled: bool = Field(
+        default=False,
+        description="Makes Google itself refuse to delete the instance, whoever asks. Run `up` with it off "
+        "before you remove the module.",
+    )
+    reason: Annotated[LateText | None, blank_is_unset()] = Field(
+        default=None, description="Why the instance must stay, for whoever tries to delete it."
+    )
+
+
+class VaultSchedule(BackupSchedule):
+    vault: Annotated[
+        Text,
+        matching(
+            r"projects/[^/\s]+/locations/[^/\s]+/backupVaults/[^/\s]+",
+            "projects/P/locations/L/backupVaults/NAME",
+        ),
+    ] = Field(
+        description="The Backup and DR vault that holds the backups. It is no part of the stack, so that "
+        "they outlive it."
+    )
 
 
 class FilestoreSettings(ModuleSettings):
     """A Filestore instance with one NFS share."""
 
     project_id: ProjectId
-    deployment_name: LabelValue
+    deployment_name: DeploymentName
     zone: Zone
     region: Region | None = Field(default=None, description="For regional tiers. Defaults to the zone's.")
-    network_id: NetworkId
-    name: CloudName | None = Field(
-        default=None, description="Defaults to `<deployment_name>-<module id>`, with no random part."
+    network_id: NetworkId = Field(
+        description="The network whose VMs can mount it. `use` a network module to fill it."
     )
-    description: Annotated[LateText, checked(_check_description)] = ""
+    name: CloudName | None = Field(
+        default=None,
+        description="The instance's name. A change replaces it. Unset: `<deployment_name>-<module id>`, "
+        "with no random part.",
+    )
+    description: Annotated[LateText, checked(_check_description)] = Field(
+        default="", description="What the file system is for, as the console shows it."
+    )
     labels: Labels = Field(default_factory=dict)
     filestore_tier: Annotated[TierName, BeforeValidator(_current_tier_name)] = Field(
-        default="BASIC_HDD", description="Newer Toolkit releases default to the dearer BASIC_SSD."
+        default="BASIC_HDD",
+        description="Sets the speed, the sizes on offer and the price. A change replaces the instance. "
+        "Newer Toolkit releases default to the dearer BASIC_SSD.",
     )
     size_gb: Positive | None = Field(
-        default=None, description="Defaults to the tier's smallest size of at least 1024 GiB."
+        default=None,
+        description="The capacity in GiB, all of which is billed. It grows in place. Unset: the tier's "
+        "smallest size of at least 1024 GiB.",
     )
-    filestore_share_name: ShareName = "nfsshare"
-    protocol: Literal["NFS_V3", "NFS_V4_1"] = "NFS_V3"
-    nfs_export_options: list[NfsExport] = Field(default_factory=list, max_length=10)
-    deletion_protection: DeletionProtection = Field(default_factory=DeletionProtection)
-    connect_mode: ConnectMode = DIRECT_PEERING
-    reserved_ip_range: Annotated[LateWord | None, blank_is_unset()] = None
+    filestore_share_name: ShareName = Field(
+        default="nfsshare",
+        description="The name of the export that clients mount. A change replaces the instance.",
+    )
+    protocol: Literal["NFS_V3", "NFS_V4_1"] = Field(
+        default="NFS_V3",
+        description="The version of NFS. Basic tiers serve only NFS_V3. A change replaces the instance.",
+    )
+    nfs_export_options: list[NfsExport] = Field(
+        default=[],
+        max_length=10,
+        description="Which clients may read and write. With none, every VM of the network may, as root too.",
+    )
+    deletion_protection: DeletionProtection = Field(
+        default_factory=DeletionProtection,
+        description="Google's own lock against deletion, which also holds in the console and for gcloud.",
+    )
+    kms_key_name: OptionalKey = Field(
+        default=None,
+        description="A Cloud KMS key in place of Google's, on tiers above Basic. A change replaces the "
+        "instance.",
+    )
+    connect_mode: ConnectMode = Field(
+        default=DIRECT_PEERING,
+        description="How the instance joins the network. A shared VPC needs PRIVATE_SERVICE_ACCESS, which "
+        "`use` of that module sets.",
+    )
+    reserved_ip_range: Annotated[LateWord | None, blank_is_unset()] = Field(
+        default=None,
+        description="The instance's addresses: a range with direct peering, or else the name of a reserved "
+        "one. Unset: Google picks them.",
+    )
     private_vpc_connection_peering: Peering = Field(
         default=None, description="The peering to wait for. Required when reserved_ip_range is a name."
     )
     local_mount: MountPoint = "/shared"
     mount_options: MountOptions = "defaults,_netdev"
+
+    backup_schedule: VaultSchedule | None = Field(
+        default=None, description="When backups are taken, where, and how long they stay. Unset: never."
+    )
+    restore_from: RestoreFrom = None
+
+    not_from_vars: ClassVar[Collection[str]] = ("kms_key_name",)
 
     @property
     def tier(self) -> Tier:
@@ -129,7 +202,13 @@ class FilestoreSettings(ModuleSettings):
         return f"Filestore {self.filestore_tier}"
 
     def instance_name(self, module: str) -> str:
-        return self.name or derived_name(self.deployment_name, module)
+        return self.store(module).name
+
+    def store(self, module: str) -> Store:
+        series = self.name or derived_name(self.deployment_name, module)
+        return Store(
+            "filestore", self.project_id, self.location, series, self.backup_schedule, self.restore_from
+        )
 
 
 class FilestoreOutputs(Outputs[FilestoreSettings]):

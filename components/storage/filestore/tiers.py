@@ -7,7 +7,7 @@ from components.storage.sizes import Band, Sizes
 
 TierName = Literal["BASIC_HDD", "BASIC_SSD", "ZONAL", "REGIONAL", "ENTERPRISE", "HIGH_SCALE_SSD"]
 
-# Every region offers this much, on each tier that goes so low.
+# Some tiers go below this, but only in some regions.
 USUAL_MINIMUM_GIB = 1024
 
 

@@ -6,7 +6,7 @@ import pulumi_gcp as gcp
 from components.core.late import TextInput, known
 from components.core.mounts import NetworkStorage
 from components.deploy.component import Attributes
-from components.storage.component import AN_HOUR, FileSystem
+from components.storage.component import FileSystem
 from components.storage.lustre.settings import LustreSettings, ManagedLustreSettings
 from components.storage.networks import id_in
 
@@ -35,7 +35,7 @@ class LustreFileSystem(FileSystem[L]):
         settings = self.settings
         link = known(network)
         instance = gcp.lustre.Instance(
-            self.name,
+            self.logical_name,
             project=self.resolve(settings.project_id),
             instance_id=name,
             description=self.resolve(description),
@@ -47,7 +47,7 @@ class LustreFileSystem(FileSystem[L]):
             gke_support_enabled=gke_support,
             kms_key=self.resolve(kms_key),
             labels=self.labels(settings.labels),
-            opts=self.instance_options(settings.private_vpc_connection_peering, AN_HOUR),
+            opts=self.instance_options(settings.private_vpc_connection_peering),
         )
         # A mount point reads 10.0.0.2@tcp:/lustrefs.
         return {
@@ -63,7 +63,7 @@ class ManagedLustre(LustreFileSystem[ManagedLustreSettings]):
     def create(self) -> Attributes:
         settings = self.settings
         return self.create_instance(
-            settings.instance_name(settings.naming_id or self.name),
+            settings.instance_name(settings.naming_id or self.logical_name),
             network=settings.network_id,
             filesystem=settings.remote_mount,
             capacity_gib=settings.capacity,

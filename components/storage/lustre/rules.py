@@ -1,8 +1,9 @@
 from collections.abc import Iterator
 
 from components.core.claims import Claim, NameClaim
+from components.core.common_rules import location_of_key
 from components.core.findings import ERROR, WARNING, Problem, Rule
-from components.core.late import Ref, TextInput, about, known
+from components.core.late import Ref, TextInput, about
 from components.core.links import ServiceAccess
 from components.core.types import region_of
 from components.storage.location import location_problems
@@ -101,8 +102,8 @@ def all_on_one_network(lustre: ManagedLustreSettings) -> Iterator[Problem]:
 
 
 def key_is_in_the_region(lustre: ManagedLustreSettings) -> Iterator[Problem]:
-    key, region = known(lustre.kms_key), region_of(lustre.zone)
-    if key and (location := key.split("/")[3]) != region:
+    location, region = location_of_key(lustre.kms_key), region_of(lustre.zone)
+    if location not in (None, region):
         yield KEY_ELSEWHERE.at("kms_key", message=f"The key is in {location}, but the instance in {region}.")
 
 

@@ -10,17 +10,15 @@ from components.core.mounts import MountOptions, MountPoint, NetworkStorage
 from components.core.settings import ModuleSettings, Refused
 from components.core.types import (
     CloudName,
+    DeploymentName,
     Integer,
-    KmsKey,
     Labels,
-    LabelValue,
     LateText,
     Positive,
     ProjectId,
     Region,
     Text,
     Zone,
-    blank_is_unset,
     matching,
 )
 from components.runners.mounts import (
@@ -31,6 +29,7 @@ from components.runners.mounts import (
 from components.storage.lustre.tiers import SIZES
 from components.storage.names import derived_name
 from components.storage.networks import NetworkId, NetworkLink, Peering, network_of
+from components.vm.blocks import OptionalKey
 
 DEFAULT_GIB = 36_000
 
@@ -48,13 +47,20 @@ class LustreSettings(ModuleSettings):
     """What every module that deploys Managed Lustre takes."""
 
     project_id: ProjectId
-    deployment_name: LabelValue
+    deployment_name: DeploymentName
     zone: Zone
-    region: Region | None = Field(default=None, description="The clients' region, checked against zone.")
+    region: Region | None = Field(
+        default=None,
+        description="The clients' region. It is only checked against zone, where the instance is.",
+    )
     labels: Labels = Field(default_factory=dict)
     local_mount: MountPoint = "/shared"
-    # Required, but by a rule, which can show the lines to add.
-    private_vpc_connection_peering: Peering = None
+    # Required by a rule rather than by the model, so that the error can show the lines to add.
+    private_vpc_connection_peering: Peering = Field(
+        default=None,
+        description="The peering that Lustre is reached through. `use` a private-service-access module to "
+        "fill it.",
+    )
 
     @property
     def service(self) -> str:
@@ -64,20 +70,41 @@ class LustreSettings(ModuleSettings):
 class ManagedLustreSettings(LustreSettings):
     """A Managed Lustre instance, reached through the private service access of its network."""
 
-    network_id: NetworkId
+    network_id: NetworkId = Field(
+        description="The network whose VMs can mount it. `use` a network module to fill it."
+    )
     network_self_link: NetworkLink | None = Field(
         default=None, description="Optional. It must name the same network as network_id."
     )
-    name: CloudName | None = Field(default=None, description="Defaults to `<deployment_name>-<module id>`.")
-    description: LateText = "Lustre Instance"
-    remote_mount: FileSystemName
+    name: CloudName | None = Field(
+        default=None,
+        description="The instance's name. A change replaces it. Unset: `<deployment_name>-<module id>`.",
+    )
+    description: LateText = Field(
+        default="Lustre Instance", description="What the file system is for, as the console shows it."
+    )
+    remote_mount: FileSystemName = Field(
+        description="The file system's name, which clients mount. A change replaces the instance."
+    )
     mount_options: MountOptions = "defaults,_netdev"
     size_gib: Positive | None = Field(
-        default=None, description="Defaults to 36000, or to the tier's smallest size if that is more."
+        default=None,
+        description="The capacity in GiB, in the tier's steps. Throughput grows with it. Unset: 36000, or "
+        "the tier's smallest size if that is more.",
     )
-    per_unit_storage_throughput: Annotated[Integer, AfterValidator(_offered)] = 500
-    gke_support_enabled: bool = False
-    kms_key: Annotated[KmsKey | None, blank_is_unset()] = None
+    per_unit_storage_throughput: Annotated[Integer, AfterValidator(_offered)] = Field(
+        default=500,
+        description="The performance tier, in MB/s for each TiB. Faster ones cost more. A change replaces "
+        "the instance.",
+    )
+    gke_support_enabled: bool = Field(
+        default=False, description="Lets older GKE nodes mount it too, by moving the servers to port 6988."
+    )
+    kms_key: OptionalKey = Field(
+        default=None,
+        description="A Cloud KMS key of the instance's region, in place of Google's. A change replaces the "
+        "instance.",
+    )
 
     refused: ClassVar[Mapping[str, Refused]] = {
         "import_gcs_bucket_uri": Refused(

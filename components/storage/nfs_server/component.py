@@ -9,9 +9,10 @@ from components.core.types import region_of
 from components.deploy.component import Attributes, Component
 from components.runners.component import script_input
 from components.runners.startup import Startup
-from components.storage.nfs_server.machine import DEVICE, exports_of, machine_of, script_of
+from components.storage.nfs_server.script import DEVICE, exports_of, script_of
 from components.storage.nfs_server.settings import NfsServerSettings
-from components.vm.component import Vms, internal_address
+from components.vm.component import Vms, disk_encryption, internal_address
+from components.vm.snapshots import schedule_snapshots
 
 
 class NfsServer(Component[NfsServerSettings]):
@@ -24,24 +25,29 @@ class NfsServer(Component[NfsServerSettings]):
 
     def create(self) -> Attributes:
         settings = self.settings
-        machine, module = machine_of(settings), settings.naming_id or self.name
+        module = settings.naming_id or self.logical_name
         name = settings.vm_name(module)
+        store = settings.store(module)
         disk = gcp.compute.Disk(
-            self.name,
+            self.logical_name + store.key,
+            snapshot=store.restore.backup if store.restore else None,
             project=self.resolve(settings.project_id),
             name=settings.disk_name(module),
             zone=settings.zone,
-            type=machine.data_disk_type,
+            type=settings.data_disk_type,
             size=settings.disk_size,
             provisioned_iops=settings.provisioned_iops,
             provisioned_throughput=settings.provisioned_throughput,
             create_snapshot_before_destroy=settings.create_snapshot_before_destroy,
+            disk_encryption_key=self.resolve(disk_encryption(settings.vm)),
             labels=self.labels(settings.labels),
-            opts=self.data_child(delete_before_replace=True),
+            opts=self.data_child(),
         )
-        address = self._address(name)
+        schedule_snapshots(self, store, disk, settings.labels)
+        reserved = self._address(name, after=disk)
+        address = reserved.address if reserved else None
         vm = Vms(
-            self, machine, metadata={"startup-script": script_input(self, script_of(settings))}
+            self, settings.vm, metadata={"startup-script": script_input(self, script_of(settings))}
         ).instance(
             "server",
             name,
@@ -49,11 +55,11 @@ class NfsServer(Component[NfsServerSettings]):
             interface={"network_ip": address},
             disks={DEVICE: disk},
             # Folders are exported at boot, and clients mount a new one as soon as it is deployed.
-            made_for=hashlib.sha256("\n".join(exports_of(settings)).encode()).hexdigest()[:12],
+            made_for=hashlib.sha256("\n".join(exports_of(settings)).encode()).hexdigest()[:12] + store.key,
         )
         if timeout := self.deployment.ready_timeout:
             Startup(
-                self.name,
+                self.logical_name,
                 project=vm.project,
                 zone=settings.zone,
                 instance=vm.name,
@@ -63,18 +69,18 @@ class NfsServer(Component[NfsServerSettings]):
             )
         return {"server_ip": internal_address(vm) if address is None else address}
 
-    def _address(self, name: str) -> pulumi.Output[str] | None:
+    def _address(self, name: str, after: pulumi.Resource) -> gcp.compute.Address | None:
         """Reserved, so that clients find a replaced server where they left it. That takes a subnet."""
         settings = self.settings
         if settings.subnetwork_self_link is None:
             return None
         return gcp.compute.Address(
-            self.name,
+            self.logical_name,
             project=self.resolve(settings.project_id),
             name=name,
             region=region_of(settings.zone),
             address_type="INTERNAL",
             subnetwork=self.resolve(settings.subnetwork_self_link),
             labels=self.labels(settings.labels),
-            opts=self.child(delete_before_replace=True),
-        ).address
+            opts=self.child(depends_on=after),
+        )

@@ -1,17 +1,19 @@
 from collections.abc import Iterator
 
+from components.core.backups import restored_from
 from components.core.consequences import ResourceChange, Usage
 from components.core.findings import listing
 from components.core.types import region_of
-from components.storage.nfs_server.machine import machine_of
 from components.storage.nfs_server.settings import NfsServerSettings
-from components.vm.consequences import machine_usage, vm_effect
+from components.vm.consequences import disk_usage, machine_usage, vm_effect
 
 
 def effect(change: ResourceChange[NfsServerSettings]) -> str | None:
     if change.kind != "compute.Disk":
         return vm_effect(change, f"NFS server {change.name}", "; its clients wait until it is back")
     folders = listing(change.old.local_mounts)
+    if backup := restored_from(change.old, change.new):
+        return f"{folders} goes back to {backup}; `hpcstack restore` keeps the old disk"
     if change.action == "delete":
         return f"all files in {folders} are deleted"
     if change.action == "replace":
@@ -24,6 +26,7 @@ def effect(change: ResourceChange[NfsServerSettings]) -> str | None:
 
 
 def usage(settings: NfsServerSettings) -> Iterator[Usage]:
-    machine, region = machine_of(settings), region_of(settings.zone)
+    machine, region = settings.vm, region_of(settings.zone)
     yield from machine_usage(machine, region, 1, 1)
-    yield Usage(f"{machine.data_disk_type or 'Disk'} GB", region, settings.disk_size, settings.disk_size)
+    yield from disk_usage(settings.data_disk_type, settings.disk_size, region)
+    yield from settings.store("").usage(settings.disk_size)

@@ -3,8 +3,7 @@ from collections.abc import Iterator
 from components.core.claims import Claim, NameClaim
 from components.core.common_rules import CONFLICT
 from components.core.findings import Problem
-from components.core.late import known
-from components.storage.nfs_server.machine import machine_of
+from components.core.types import region_of
 from components.storage.nfs_server.settings import NfsServerSettings, exported_path
 from components.vm.blocks import LOCAL_SSD
 from components.vm.rules import address_claims, disks, location, machine_problems
@@ -12,19 +11,17 @@ from components.vm.rules.software import MOUNT_CLASH
 
 
 def machine_works(settings: NfsServerSettings) -> Iterator[Problem]:
-    own_names = {"disk_type": "boot_disk_type", "disk_size_gb": "boot_disk_size"}
     # The server calls no API.
-    problems = machine_problems(machine_of(settings), own_names)
+    problems = machine_problems(settings.vm)
     yield from (problem for problem in problems if problem.rule is not location.NO_ROUTE_TO_APIS)
 
 
 def data_disk_works(settings: NfsServerSettings) -> Iterator[Problem]:
-    machine = machine_of(settings)
-    kind = machine.data_disk_type
+    kind = settings.data_disk_type
     if kind == LOCAL_SSD:
         yield disks.DISK_MISMATCH.at("type", message="A Local SSD cannot outlive the server's VM.")
     elif settings.type:
-        yield from disks.disk_fits(machine, settings.type, ("type",))
+        yield from disks.disk_fits(settings.vm, settings.type, ("type",))
     yield from disks.size_suits_type(kind, settings.disk_size, ("disk_size",))
     for name, kinds in (
         ("provisioned_iops", ("hyperdisk", "pd-extreme")),
@@ -50,9 +47,16 @@ def script_is_ours(settings: NfsServerSettings) -> Iterator[Problem]:
         yield CONFLICT.at("metadata", "startup-script", message=message, hint="Remove it.")
 
 
+def backup_is_a_snapshot(settings: NfsServerSettings) -> Iterator[Problem]:
+    return settings.store("").problems()
+
+
 def claims(settings: NfsServerSettings) -> Iterator[Claim]:
     if settings.name or settings.naming_id:
-        scope, module = (known(settings.project_id), settings.zone), settings.naming_id or ""
+        scope, module = (settings.project_id, settings.zone), settings.naming_id or ""
         yield NameClaim("VM", settings.vm_name(module), ("name",), scope)
         yield NameClaim("disk", settings.disk_name(module), ("name",), scope)
-    yield from address_claims(machine_of(settings), 1, ("subnetwork_self_link",))
+        if settings.subnetwork_self_link is not None:
+            regional = (settings.project_id, region_of(settings.zone))
+            yield NameClaim("address", settings.vm_name(module), ("name",), regional)
+    yield from address_claims(settings.vm, 1, ("subnetwork_self_link",))

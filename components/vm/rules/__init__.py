@@ -1,18 +1,19 @@
 """The rules and claims of every VM."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 
 from components.core.claims import AddressClaim, FixedAddressClaim
 from components.core.findings import Problem, SettingPath
 from components.core.late import TextInput, about, known
 from components.core.links import Subnet
 from components.core.module import run_each
-from components.vm.machine import Machine
-from components.vm.rules import disks, gpus, hardware, interfaces, location, software
+from components.vm.rules import disks, features, gpus, hardware, interfaces, location, software
+from components.vm.settings import VmSettings
+from components.vm.spec import VmSpec
 
 MACHINE_RULES = (
     *hardware.RULES,
+    *features.RULES,
     *gpus.RULES,
     *disks.RULES,
     *location.RULES,
@@ -21,19 +22,21 @@ MACHINE_RULES = (
 )
 
 
-def machine_problems(machine: Machine, own_names: Mapping[str, str]) -> Iterator[Problem]:
-    """For a module that builds a `Machine` from settings with other names: points at those instead."""
-    for problem in run_each(MACHINE_RULES, machine):
-        renamed = own_names.get(str(problem.path[0])) if problem.path else None
-        yield replace(problem, path=(renamed,)) if renamed else problem
+def machine_problems(machine: VmSpec) -> Iterator[Problem]:
+    # Several fields may come from one setting, and so give the same problem.
+    yield from dict.fromkeys(map(machine.at_its_setting, run_each(MACHINE_RULES, machine)))
+
+
+def machine_works(settings: VmSettings) -> Iterator[Problem]:
+    return machine_problems(settings.vm)
 
 
 def fixed_address_claims(
-    machine: Machine, count: int, static_ips: Sequence[TextInput] = ()
+    machine: VmSpec, count: int, static_ips: Sequence[TextInput] = ()
 ) -> Iterator[FixedAddressClaim]:
     for index, address in enumerate(map(known, static_ips)):
         if address:
-            subnet = machine.subnet or machine.subnetwork_self_link
+            subnet = machine.subnet or machine.primary_interface.subnetwork
             yield FixedAddressClaim(subnet, address, ("static_ips", index))
     for index, nic in enumerate(machine.additional_networks):
         if address := known(nic.network_ip):
@@ -43,7 +46,9 @@ def fixed_address_claims(
             yield from [FixedAddressClaim(subnet, address, path)] * min(count, 2)
 
 
-def address_claims(machine: Machine, count: int, path: SettingPath) -> Iterator[AddressClaim]:
-    for link in (machine.subnetwork_self_link, *(nic.subnetwork for nic in machine.additional_networks)):
-        if subnet := about(link, Subnet):
-            yield AddressClaim(subnet, count, path)
+def address_claims(machine: VmSpec, count: int, path: SettingPath) -> Iterator[AddressClaim]:
+    for nic in machine.interfaces:
+        if subnet := about(nic.subnetwork, Subnet):
+            yield AddressClaim(
+                subnet, count, path, nic is machine.primary_interface and not machine.is_public
+            )

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 from components.core import catalogue
 from components.core.catalogue.tables import facts
-from components.core.common_rules import CONFLICT, NO_EFFECT
+from components.core.common_rules import CONFLICT, NO_EFFECT, labels_are_the_users
 from components.core.findings import ERROR, WARNING, Problem, Rule, SettingPath, closest, listing
 from components.vm.blocks import DEFAULT_DATA_DISK_GB, LOCAL_SSD, LOCAL_SSD_GB
-from components.vm.machine import Machine
+from components.vm.settings import VmSettings
+from components.vm.spec import USUAL_BOOT_DISK_GB, VmSpec
 
 DISK_MISMATCH = Rule(
     "disk-type-mismatch",
@@ -21,6 +22,13 @@ DISK_DOUBTFUL = Rule(
     "The disk type is not in the catalogue, or sources disagree on whether this machine takes it.",
     "Leave the type unset, or list it under disk_types in the machine's machine_facts.",
 )
+UNNAMED_DISK = Rule(
+    "unnamed-disk",
+    ERROR,
+    "A data disk of a lasting VM outlives it, so it needs a name that never changes.",
+    "Give it a device_name.",
+    essential=True,
+)
 DISK_TOO_SMALL = Rule(
     "disk-too-small",
     WARNING,
@@ -28,15 +36,15 @@ DISK_TOO_SMALL = Rule(
     "Make the disk larger.",
 )
 
+_MODULE_LABELS = ("ghpc_module", "ghpc_role")
+
 
 def size_suits_type(disk_type: str | None, size: int, path: SettingPath) -> Iterator[Problem]:
     if size < (least := facts()["least_disk_gb"].get(disk_type, 0)):
         yield DISK_TOO_SMALL.at(*path, message=f"A {disk_type} disk has at least {least} GB, not {size}.")
 
 
-def disk_fits(
-    machine: Machine, disk_type: str, path: SettingPath, *, boot: bool = False
-) -> Iterator[Problem]:
+def disk_fits(machine: VmSpec, disk_type: str, path: SettingPath, *, boot: bool = False) -> Iterator[Problem]:
     family, name = machine.family, machine.machine_type
     if name in machine.machine_facts and disk_type in machine.machine_facts[name].disk_types:
         return
@@ -59,12 +67,12 @@ def disk_fits(
         )
 
 
-def boot_disk_fits(machine: Machine) -> Iterator[Problem]:
+def boot_disk_fits(machine: VmSpec) -> Iterator[Problem]:
     if machine.disk_type:
         yield from disk_fits(machine, machine.disk_type, ("disk_type",), boot=True)
 
 
-def additional_disks_fit(machine: Machine) -> Iterator[Problem]:
+def additional_disks_fit(machine: VmSpec) -> Iterator[Problem]:
     keys = set()
     for index, disk in enumerate(machine.additional_disks):
         path = ("additional_disks", index)
@@ -80,11 +88,12 @@ def additional_disks_fit(machine: Machine) -> Iterator[Problem]:
             yield CONFLICT.at(*path, message="A Local SSD takes no key, and is always deleted with its VM.")
 
 
-def disks_are_large_enough(machine: Machine) -> Iterator[Problem]:
-    size, images = machine.disk_size_gb, facts()["slurm_images"]
-    if machine.image_facts.slurm and size < images["size_gb"]:
-        message = f"The public Slurm images are built on {images['size_gb']} GB; this boot disk has {size}."
-        yield DISK_TOO_SMALL.at("disk_size_gb", message=message)
+def disks_are_large_enough(machine: VmSpec) -> Iterator[Problem]:
+    size, least = machine.disk_size_gb or USUAL_BOOT_DISK_GB, machine.image_facts.size_gb
+    if size < least:
+        yield DISK_TOO_SMALL.at(
+            "disk_size_gb", message=f"The image has {least} GB, and this boot disk {size}."
+        )
     else:
         yield from size_suits_type(machine.disk_type, size, ("disk_size_gb",))
     for index, disk in enumerate(machine.additional_disks):
@@ -95,10 +104,37 @@ def disks_are_large_enough(machine: Machine) -> Iterator[Problem]:
         )
 
 
-def key_account_has_a_key(machine: Machine) -> Iterator[Problem]:
+def key_account_has_a_key(machine: VmSpec) -> Iterator[Problem]:
     if machine.disk_encryption_key_service_account and not machine.disk_encryption_key:
         setting = "disk_encryption_key_service_account"
         yield NO_EFFECT.at(setting, message=f"{setting} only counts with disk_encryption_key.")
 
 
-RULES = (boot_disk_fits, additional_disks_fit, disks_are_large_enough, key_account_has_a_key)
+def data_disks_are_named(settings: VmSettings) -> Iterator[Problem]:
+    for index, disk in enumerate(settings.vm.additional_disks):
+        if not (disk.is_local or disk.key):
+            yield UNNAMED_DISK.at("additional_disks", index, message="This disk has no device_name.")
+
+
+def disk_details_count(machine: VmSpec) -> Iterator[Problem]:
+    yield from labels_are_the_users(machine.disk_labels, _MODULE_LABELS, "disk_labels")
+    for index, disk in enumerate(machine.additional_disks):
+        path = ("additional_disks", index)
+        for name in ("disk_name", "disk_labels", "disk_resource_manager_tags") if disk.is_local else ():
+            if getattr(disk, name):
+                yield NO_EFFECT.at(*path, name, message=f"A Local SSD has no {name}.", hint="Remove it.")
+        yield from labels_are_the_users(disk.disk_labels, _MODULE_LABELS, *path, "disk_labels")
+        setting = "disk_encryption_key_service_account"
+        # A module may hand its disks the VM's own setting, which has been judged.
+        is_own = disk.disk_encryption_key_service_account != machine.disk_encryption_key_service_account
+        if disk.disk_encryption_key_service_account and is_own and not disk.disk_encryption_key:
+            yield NO_EFFECT.at(*path, setting, message=f"{setting} only counts with this disk's own key.")
+
+
+RULES = (
+    disk_details_count,
+    boot_disk_fits,
+    additional_disks_fit,
+    disks_are_large_enough,
+    key_account_has_a_key,
+)

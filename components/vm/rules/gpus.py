@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from components.core import catalogue
 from components.core.findings import ERROR, WARNING, Problem, Rule, did_you_mean, listing
-from components.vm.machine import Machine
 from components.vm.rules.hardware import DOUBTFUL_FEATURE
+from components.vm.spec import VmSpec
 
 GPU_MISMATCH = Rule(
     "gpu-mismatch",
@@ -29,7 +29,7 @@ UNKNOWN_GPU = Rule(
 _SETTING = ("guest_accelerator", 0)
 
 
-def attached_gpus_fit(machine: Machine) -> Iterator[Problem]:
+def attached_gpus_fit(machine: VmSpec) -> Iterator[Problem]:
     asked, shape, family = machine.attached_gpus, machine.shape, machine.family
     if asked is None or (shape and asked == shape.gpus):
         return

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from components.core import catalogue
 from components.core.common_rules import NO_EFFECT
 from components.core.findings import ERROR, WARNING, Problem, Rule, did_you_mean
-from components.vm.machine import Machine
+from components.vm.spec import VmSpec
 
 UNKNOWN_MACHINE = Rule(
     "unknown-machine-type",
@@ -52,7 +52,7 @@ BAD_THREADS = Rule(
 )
 
 
-def machine_type_exists(machine: Machine) -> Iterator[Problem]:
+def machine_type_exists(machine: VmSpec) -> Iterator[Problem]:
     name = machine.machine_type
     if machine.shape:
         return
@@ -64,7 +64,7 @@ def machine_type_exists(machine: Machine) -> Iterator[Problem]:
     yield UNKNOWN_MACHINE.at("machine_type", message=f"{name} is not a known machine type.", hint=hint)
 
 
-def tier_1_is_available(machine: Machine) -> Iterator[Problem]:
+def tier_1_is_available(machine: VmSpec) -> Iterator[Problem]:
     family, shape = machine.family, machine.shape
     if machine.bandwidth_tier != "tier_1_enabled" or family is None:
         return
@@ -79,18 +79,18 @@ def tier_1_is_available(machine: Machine) -> Iterator[Problem]:
         )
 
 
-def network_card_is_available(machine: Machine) -> Iterator[Problem]:
+def network_card_is_available(machine: VmSpec) -> Iterator[Problem]:
     if not (machine.family and machine.family.needs_gvnic):
         return
     message = f"{machine.machine_type} has no VirtIO network card."
-    if machine.nic_type == "VIRTIO_NET":
+    if machine.primary_interface.nic_type == "VIRTIO_NET":
         yield NEEDS_GVNIC.at("bandwidth_tier", message=message)
     for index, nic in enumerate(machine.additional_networks):
         if nic.nic_type == "VIRTIO_NET":
             yield NEEDS_GVNIC.at("additional_networks", index, "nic_type", message=message, hint="Use GVNIC.")
 
 
-def maintenance_is_possible(machine: Machine) -> Iterator[Problem]:
+def maintenance_is_possible(machine: VmSpec) -> Iterator[Problem]:
     asked, family, name = machine.on_host_maintenance, machine.family, machine.machine_type
     if asked == "MIGRATE" and machine.migration_obstacle:
         message = f"This {name} {machine.migration_obstacle}, so it cannot live-migrate."
@@ -102,13 +102,15 @@ def maintenance_is_possible(machine: Machine) -> Iterator[Problem]:
         yield BAD_MAINTENANCE.at("on_host_maintenance", message=message)
 
 
-def spot_is_offered(machine: Machine) -> Iterator[Problem]:
+def spot_is_offered(machine: VmSpec) -> Iterator[Problem]:
     if machine.interruptible and machine.family and machine.family.spot_doubtful:
         message = f"{machine.machine_type} is not known to be offered as a spot or preemptible VM."
-        yield DOUBTFUL_FEATURE.at("enable_spot_vm" if machine.spot else "preemptible", message=message)
+        yield DOUBTFUL_FEATURE.at(
+            "enable_spot_vm" if machine.enable_spot_vm else "preemptible", message=message
+        )
 
 
-def cores_exist(machine: Machine) -> Iterator[Problem]:
+def cores_exist(machine: VmSpec) -> Iterator[Problem]:
     shape, features = machine.shape, machine.advanced_machine_features
     if shape is None or features is None:
         return
@@ -120,7 +122,7 @@ def cores_exist(machine: Machine) -> Iterator[Problem]:
         yield BAD_THREADS.at("advanced_machine_features", "visible_core_count", message=message)
 
 
-def confidential_computing_is_available(machine: Machine) -> Iterator[Problem]:
+def confidential_computing_is_available(machine: VmSpec) -> Iterator[Problem]:
     technology = machine.confidential_instance_type or "SEV"
     if not machine.enable_confidential_vm:
         if machine.confidential_instance_type:
@@ -131,7 +133,7 @@ def confidential_computing_is_available(machine: Machine) -> Iterator[Problem]:
         yield DOUBTFUL_FEATURE.at("enable_confidential_vm", message=message)
 
 
-def shielding_is_on(machine: Machine) -> Iterator[Problem]:
+def shielding_is_on(machine: VmSpec) -> Iterator[Problem]:
     if machine.shielded_instance_config and not machine.enable_shielded_vm:
         message = "shielded_instance_config only counts with enable_shielded_vm."
         yield NO_EFFECT.at("shielded_instance_config", message=message)

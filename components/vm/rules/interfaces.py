@@ -8,8 +8,8 @@ from components.core.findings import ERROR, WARNING, Problem, Rule, SettingPath,
 from components.core.late import about
 from components.core.links import ProfiledSubnet, Subnet
 from components.vm.blocks import NetworkInterface
-from components.vm.machine import Machine
 from components.vm.rules.location import ZONE_OUTSIDE_REGION
+from components.vm.spec import VmSpec
 
 RDMA_MACHINE = Rule(
     "rdma-machine",
@@ -45,13 +45,13 @@ def _zone_and_card(subnet: ProfiledSubnet) -> tuple[str, str] | None:
     return (match[1], _CARDS[match[2]]) if match else None
 
 
-def _each(machine: Machine) -> Iterator[tuple[SettingPath, NetworkInterface]]:
-    yield ("subnetwork_self_link",), machine.primary_interface
+def _each(machine: VmSpec) -> Iterator[tuple[SettingPath, NetworkInterface]]:
+    yield ("primary_interface",), machine.primary_interface
     for index, nic in enumerate(machine.additional_networks):
         yield ("additional_networks", index), nic
 
 
-def machine_has_the_cards(machine: Machine) -> Iterator[Problem]:
+def machine_has_the_cards(machine: VmSpec) -> Iterator[Problem]:
     # A type that is newer than the catalogue may have any card.
     if catalogue.shape(machine.machine_type) is None:
         return
@@ -61,7 +61,7 @@ def machine_has_the_cards(machine: Machine) -> Iterator[Problem]:
             return
 
 
-def cards_fit_their_networks(machine: Machine) -> Iterator[Problem]:
+def cards_fit_their_networks(machine: VmSpec) -> Iterator[Problem]:
     for path, nic in _each(machine):
         subnet = about(nic.subnetwork, Subnet)
         if subnet is None or nic.nic_type is None:
@@ -77,7 +77,7 @@ def cards_fit_their_networks(machine: Machine) -> Iterator[Problem]:
             return
 
 
-def networks_are_where_the_vms_are(machine: Machine) -> Iterator[Problem]:
+def networks_are_where_the_vms_are(machine: VmSpec) -> Iterator[Problem]:
     zones = {location for path, location in machine.locations.items() if path != ("region",)}
     for path, nic in _each(machine):
         subnet, home = about(nic.subnetwork, Subnet), machine.subnet
@@ -95,7 +95,7 @@ def networks_are_where_the_vms_are(machine: Machine) -> Iterator[Problem]:
                 return
 
 
-def interfaces_are_few_enough(machine: Machine) -> Iterator[Problem]:
+def interfaces_are_few_enough(machine: VmSpec) -> Iterator[Problem]:
     shape, count = machine.shape, 1 + len(machine.additional_networks)
     if shape and count > (most := min(max(shape.vcpus, 2), 10)):
         message = f"These VMs have {count} network interfaces; {shape.name} takes {most}."

@@ -4,13 +4,14 @@ import ipaddress
 from collections.abc import Iterator, Mapping, Sequence
 
 from components.core import catalogue
-from components.core.common_rules import region_exists
+from components.core.common_rules import region_exists, zone_exists
 from components.core.findings import ERROR, WARNING, Problem, Rule, SettingPath
 from components.core.late import TextInput, about, known
 from components.core.links import Network, Subnet
 from components.core.mounts import NetworkStorage
 from components.core.types import region_of
-from components.vm.machine import Machine
+from components.vm.settings import VmSettings
+from components.vm.spec import VmSpec
 
 ZONE_OUTSIDE_REGION = Rule(
     "zone-outside-region",
@@ -45,7 +46,7 @@ OTHER_NETWORK = Rule(
 SAME_NETWORK_TWICE = Rule(
     "interfaces-share-subnet",
     ERROR,
-    "Each network interface of a VM needs a subnet of its own.",
+    "Each network interface of a VM needs a subnet of its own, whose range overlaps no other's.",
     "Remove the interface, or put it on another network.",
 )
 ADDRESS_OUTSIDE_SUBNET = Rule(
@@ -64,6 +65,8 @@ def locations_agree(locations: Mapping[SettingPath, str], subnet: Subnet | None)
     home = subnet.region if subnet else locations.get(("region",))
     for path, location in locations.items():
         region = _region(path, location)
+        if path != ("region",) and region == (home or region):
+            yield from zone_exists(location, path)
         if home and region != home:
             whose = f'subnet "{subnet.name}" is in' if subnet else "the region is"
             yield ZONE_OUTSIDE_REGION.at(*path, message=f"{location} is outside the region: {whose} {home}.")
@@ -72,11 +75,11 @@ def locations_agree(locations: Mapping[SettingPath, str], subnet: Subnet | None)
                 return
 
 
-def zones_are_in_the_region(machine: Machine) -> Iterator[Problem]:
+def zones_are_in_the_region(machine: VmSpec) -> Iterator[Problem]:
     yield from locations_agree(machine.locations, machine.subnet)
 
 
-def machine_is_offered(machine: Machine) -> Iterator[Problem]:
+def machine_is_offered(machine: VmSpec) -> Iterator[Problem]:
     for path, location in list(machine.locations.items())[:1]:
         region = _region(path, location)
         shape, gpus = machine.shape, machine.attached_gpus
@@ -91,21 +94,21 @@ def machine_is_offered(machine: Machine) -> Iterator[Problem]:
             )
 
 
-def google_apis_are_reachable(machine: Machine) -> Iterator[Problem]:
+def google_apis_are_reachable(machine: VmSpec) -> Iterator[Problem]:
     subnet = machine.subnet
-    if subnet and not (subnet.reaches_google_apis or machine.public_access):
+    if subnet and not (subnet.reaches_google_apis or machine.is_public):
         message = f'These VMs have no public address, and subnet "{subnet.name}" has no route to Google APIs.'
-        yield NO_ROUTE_TO_APIS.at("subnetwork_self_link", message=message)
+        yield NO_ROUTE_TO_APIS.at("primary_interface", message=message)
 
 
-def vms_reach_one_another(machine: Machine) -> Iterator[Problem]:
-    if (subnet := machine.subnet) and not subnet.allows_internal_traffic:
+def vms_reach_one_another(cluster: VmSettings) -> Iterator[Problem]:
+    if (subnet := cluster.vm.subnet) and not subnet.allows_internal_traffic:
         message = f'No firewall rule is known to let the VMs of subnet "{subnet.name}" reach one another.'
         yield NO_INTERNAL_TRAFFIC.at("subnetwork_self_link", message=message)
 
 
-def interfaces_are_apart(machine: Machine) -> Iterator[Problem]:
-    taken = [machine.subnet or known(machine.subnetwork_self_link)]
+def interfaces_are_apart(machine: VmSpec) -> Iterator[Problem]:
+    taken = [machine.subnet or known(machine.primary_interface.subnetwork)]
     for index, nic in enumerate(machine.additional_networks):
         subnet = about(nic.subnetwork, Subnet) or known(nic.subnetwork)
         # The RDMA cards of bare metal all sit in their network profile's one subnet.
@@ -113,12 +116,23 @@ def interfaces_are_apart(machine: Machine) -> Iterator[Problem]:
         if subnet and subnet in taken and not shares_by_design:
             message = f"Another interface is already in subnet {nic.subnetwork}."
             yield SAME_NETWORK_TWICE.at("additional_networks", index, message=message)
+        elif isinstance(subnet, Subnet) and (other := _overlapped(subnet, taken)):
+            message = f"Subnets {subnet.name} ({subnet.cidr}) and {other.name} ({other.cidr}) overlap."
+            yield SAME_NETWORK_TWICE.at(
+                "additional_networks", index, message=message, hint="Give one another range."
+            )
         taken.append(subnet)
 
 
-def networks_of(machine: Machine) -> set[Network] | None:
+def _overlapped(subnet: Subnet, others: Sequence[object]) -> Subnet | None:
+    cidr = ipaddress.IPv4Network(subnet.cidr)
+    apart = (other for other in others if isinstance(other, Subnet) and other != subnet)
+    return next((other for other in apart if cidr.overlaps(ipaddress.IPv4Network(other.cidr))), None)
+
+
+def networks_of(machine: VmSpec) -> set[Network] | None:
     """None unless all are known."""
-    subnets = [machine.subnet, *(about(nic.subnetwork, Subnet) for nic in machine.additional_networks)]
+    subnets = [about(nic.subnetwork, Subnet) for nic in machine.interfaces]
     return {subnet.network for subnet in subnets if subnet} if all(subnets) else None
 
 
@@ -135,9 +149,9 @@ def storage_is_reachable(
 
 
 def addresses_are_in_subnet(
-    machine: Machine, addresses: Sequence[TextInput], setting: str
+    subnet: Subnet | None, addresses: Sequence[TextInput], setting: str
 ) -> Iterator[Problem]:
-    if (subnet := machine.subnet) is None:
+    if subnet is None:
         return
     cidr = ipaddress.IPv4Network(subnet.cidr)
     for index, text in enumerate(map(known, addresses)):

@@ -3,11 +3,13 @@
 import posixpath
 from collections.abc import Iterable, Iterator
 
+from components.core import catalogue
 from components.core.common_rules import NO_EFFECT
 from components.core.findings import ERROR, WARNING, Problem, Rule, SettingPath
-from components.core.late import known
+from components.core.late import Joined, TextInput, about, known
 from components.core.mounts import NetworkStorage
-from components.vm.machine import Machine
+from components.runners.script import Length
+from components.vm.spec import VmSpec, image_project_and_name
 
 IMAGE_ARCHITECTURE = Rule(
     "image-architecture",
@@ -33,33 +35,87 @@ MOUNT_CLASH = Rule(
     "Two file systems on one mount point hide each other.",
     "Give one of them another local_mount.",
 )
+WRONG_PUBLISHER = Rule(
+    "image-in-other-project",
+    WARNING,
+    "A public image is in its publisher's project alone, and a look-up elsewhere fails.",
+    "Correct the project, or leave it out.",
+)
+SECURE_BOOT = Rule(
+    "secure-boot-blocks-driver",
+    WARNING,
+    "Secure Boot, which enable_shielded_vm turns on, loads no unsigned kernel module.",
+    "Set shielded_instance_config: {enable_secure_boot: false}. For GPUs, Ubuntu's drivers are signed.",
+)
+TOO_MANY_TAGS = Rule("too-many-tags", ERROR, "A VM has at most 64 network tags.", "Remove some.")
+
+MAX_TAGS = 64
+# For the small start-up script and the keys that a module adds.
+_OWN_METADATA_BYTES = 8_000
 MAX_VALUE_BYTES = 256 * 1024
-MAX_TOTAL_BYTES = 512_000
+MAX_TOTAL_BYTES = 512 * 1024
 
 
-def image_suits_the_machine(machine: Machine) -> Iterator[Problem]:
+def image_suits_the_machine(machine: VmSpec) -> Iterator[Problem]:
     built_for, family = machine.image_facts.architecture, machine.family
     if family and built_for and built_for != family.architecture:
-        message = f"{machine.machine_type} is {family.architecture}, but {machine.image_link} is {built_for}."
+        message = (
+            f"{machine.machine_type} is {family.architecture}, but {machine.instance_image} is {built_for}."
+        )
         yield IMAGE_ARCHITECTURE.at("instance_image", message=message)
 
 
-def image_is_supported(machine: Machine) -> Iterator[Problem]:
+def image_is_supported(machine: VmSpec) -> Iterator[Problem]:
     image = machine.image_facts
     if image.status == "unsupported":
-        name = str(machine.image_link).rpartition("/")[2]
+        name = str(machine.instance_image).rpartition("/")[2]
         hint = image.successor and f"Move to {image.successor}, of project {image.successor_project}."
         yield OLD_IMAGE.at("instance_image", "family", message=f"{name} is no longer supported.", hint=hint)
 
 
-def metadata_fits(machine: Machine) -> Iterator[Problem]:
-    sizes = {key: len((known(value) or "").encode()) for key, value in machine.metadata.items()}
-    for key, size in sizes.items():
-        if size > MAX_VALUE_BYTES:
+def image_is_its_projects(machine: VmSpec) -> Iterator[Problem]:
+    project, name = image_project_and_name(known(machine.instance_image) or "")
+    publisher = catalogue.publisher_of(name)
+    # Ubuntu Pro and others name their images like those that they are made from.
+    if publisher and publisher != project and catalogue.is_public(project) and "-pro-" not in str(project):
+        yield WRONG_PUBLISHER.at(
+            "instance_image", "project", message=f"{name} is in {publisher}, not in {project}."
+        )
+
+
+def gpu_driver_loads(machine: VmSpec) -> Iterator[Problem]:
+    system = machine.image_facts.system
+    if machine.gpus and machine.secure_boot and system and not system.signed_driver:
+        yield SECURE_BOOT.at("enable_shielded_vm", message="NVIDIA's driver for this image is not signed.")
+
+
+def tags_fit(machine: VmSpec, *added: str) -> Iterator[Problem]:
+    if (count := len({*machine.tags, *added})) > MAX_TAGS:
+        ours = ", with hpcstack's own" * bool(added)
+        yield TOO_MANY_TAGS.at("tags", message=f"The VMs would have {count} network tags{ours}.")
+
+
+def text_size(value: TextInput) -> int:
+    """In bytes, as far as that can be told beforehand."""
+    if isinstance(value, Joined):
+        return sum(map(text_size, value.parts))
+    length = about(value, Length)
+    return length.size if length else len(str(value).encode())
+
+
+def metadata_size(machine: VmSpec) -> int:
+    return _OWN_METADATA_BYTES + sum(len(key) + text_size(value) for key, value in machine.metadata.items())
+
+
+def metadata_fits(machine: VmSpec) -> Iterator[Problem]:
+    for key, value in machine.metadata.items():
+        if (size := text_size(value)) > MAX_VALUE_BYTES:
             yield METADATA_TOO_LARGE.at("metadata", key, message=f"{key} has {size:,} bytes.")
             return
-    if (total := sum(sizes.values())) > MAX_TOTAL_BYTES:
-        yield METADATA_TOO_LARGE.at("metadata", message=f"The metadata has {total:,} bytes.")
+    if (total := metadata_size(machine)) > MAX_TOTAL_BYTES:
+        yield METADATA_TOO_LARGE.at(
+            "metadata", message=f"With hpcstack's own, the metadata has {total:,} bytes."
+        )
 
 
 def mount_point(mount: NetworkStorage) -> str:
@@ -89,4 +145,11 @@ def _described(mount: NetworkStorage) -> str:
     return f'"{module}"' if module else f"{mount.server_ip}:{mount.remote_mount}"
 
 
-RULES = (image_suits_the_machine, image_is_supported, metadata_fits)
+RULES = (
+    image_suits_the_machine,
+    image_is_supported,
+    image_is_its_projects,
+    gpu_driver_loads,
+    tags_fit,
+    metadata_fits,
+)

@@ -24,10 +24,12 @@ resource has "id", "name", "labels" and "metadata". An instance has "kind": "com
 Knobs:
     fake.page_size = 2                items in a page of any listing
     fake.quota = 3                    how many VMs and TPUs made through the API may run; None is no limit
+    fake.out_of_stock = lambda properties: ...   whether Google has none of these VMs
     fake.fail(429, times=2, match="bulkInsert")   scripted replies, by a part of the method's id; see Fault
     fake.unreachable = ["zones/Z"]    makes listings partial
     fake.slow = True                  a deletion lasts until its operation is waited for, or fake.settle()
     fake.accepts = lambda token: ...  other tokens get 401
+    fake.denial = lambda call, scopes: ...   a text refuses the call with 403; `scopes` are its method's
     fake.calls                        each request's Call(method, path, query, body, token)
     fake.count("bulkInsert")          how many calls have that in their method's id
 """

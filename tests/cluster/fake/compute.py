@@ -2,7 +2,7 @@
 
 import re
 
-from tests.cluster.fake.store import LINK, RESOURCE_NAME, Refusal, last, path_of, require, require_labels
+from tests.cluster.fake.store import LINK, RESOURCE_NAME, Refusal, last, now, path_of, require, require_labels
 
 POLICY_SIZES = {1: 22, 2: 150}
 NO_RESULTS = {"warning": {"code": "NO_RESULTS_ON_PAGE", "message": "There are no results on this page."}}
@@ -69,6 +69,31 @@ def delete_instance(store, call):
     )
 
 
+def start_instance(store, call):
+    vm = store.get(call.path.removesuffix("/start"))
+    require(vm["status"] in ("TERMINATED", "RUNNING"), f"The resource '{vm['name']}' is not ready")
+    if vm["status"] == "TERMINATED":
+        vm |= {"status": "RUNNING", "lastStartTimestamp": now()}
+        store.on_start(vm)
+    return _operation(store, _scope(call.path), "start", call.path)
+
+
+def stop_instance(store, call):
+    store.halt(store.get(call.path.removesuffix("/stop")), "TERMINATED")
+    return _operation(store, _scope(call.path), "stop", call.path)
+
+
+def delete_template(store, call):
+    store.get(call.path)
+    store.drop(call.path)
+    return _operation(store, call.path.rpartition("/instanceTemplates")[0], "delete", call.path)
+
+
+def record_preemption(store, path):
+    event = {"targetId": store.get(path)["id"], "insertTime": now()}
+    _operation(store, _scope(path), "compute.instances.preempted", path, **event)
+
+
 def guest_attributes(store, call):
     vm = store.get(call.path.removesuffix("/getGuestAttributes"))
     wanted = call.query.get("queryPath", "")
@@ -88,6 +113,20 @@ def insert_policy(store, call):
         raise Refusal(409, "alreadyExists", f"The resource '{path}' already exists")
     store.add(path, call.body)
     return _operation(store, _scope(path), "insert", path)
+
+
+def insert_snapshot(store, call):
+    path = f"{call.path}/{call.body['name']}"
+    store.get(path_of(call.body["sourceDisk"]))
+    require_labels(call.body.get("labels", {}))
+    require(re.fullmatch(RESOURCE_NAME, call.body["name"]), "Invalid snapshot name")
+    store.on_snapshot(store.add(path, call.body | {"status": "READY"}))
+    return _operation(store, call.path.removesuffix("/snapshots"), "insert", path)
+
+
+def serial_port(store, call):
+    store.get(call.path.removesuffix("/serialPort"))
+    return {"contents": ""}
 
 
 def _members(store, policy_path):
@@ -154,6 +193,10 @@ def bulk_insert(store, call):
 
     room, group = min(store.room(), count), f"group-{store.new_id()}"
     quota = ("QUOTA_EXCEEDED", f"Quota 'CPUS' exceeded.  Limit: {store.quota}.0 in region {zones[0][:-2]}.")
+    refusal = _failed(403, quota)
+    if store.out_of_stock(properties):
+        message = f"The zone '{zones[0]}' does not have enough resources available to fulfill the request."
+        room, refusal = 0, _failed(503, ("ZONE_RESOURCE_POOL_EXHAUSTED", message))
     statuses = {f"zones/{zone}": {"status": "DONE", "targetVmCount": 0} for zone in zones[:count]}
     for index, path in enumerate(paths):
         status = statuses["/".join(path.split("/")[2:4])]
@@ -164,7 +207,7 @@ def bulk_insert(store, call):
             store.made.add(path)
             store.on_start(store.add(path, properties))
         status |= {key: status.get(key, 0) + 1 for key in counted}
-        outcome = {} if index < room else _failed(403, quota)
+        outcome = {} if index < room else refusal
         _operation(store, _scope(path), "insert", path, operationGroupId=group, **outcome)
     too_few = ("VM_MIN_COUNT_NOT_REACHED", f"Requested minimum count of {least} VMs could not be created.")
     return _operation(
@@ -184,15 +227,24 @@ METHODS = {
     "compute.instances.delete": delete_instance,
     "compute.instances.get": get,
     "compute.instances.getGuestAttributes": guest_attributes,
+    "compute.instances.start": start_instance,
+    "compute.instances.stop": stop_instance,
+    "compute.instanceTemplates.delete": delete_template,
     "compute.instances.list": list_,
     "compute.instanceTemplates.get": get,
+    "compute.instanceTemplates.list": list_,
     "compute.regionInstances.bulkInsert": bulk_insert,
     "compute.regionInstanceTemplates.get": get,
     "compute.regionOperations.wait": wait,
     "compute.reservations.get": get,
     "compute.resourcePolicies.delete": delete_policy,
+    "compute.resourcePolicies.get": get,
     "compute.resourcePolicies.insert": insert_policy,
     "compute.resourcePolicies.list": list_,
+    "compute.globalOperations.wait": wait,
+    "compute.instances.getSerialPortOutput": serial_port,
+    "compute.snapshots.insert": insert_snapshot,
+    "compute.snapshots.list": list_,
     "compute.subnetworks.get": get,
     "compute.zoneOperations.list": list_,
     "compute.zoneOperations.wait": wait,

@@ -50,6 +50,7 @@ class FakeGoogle(Store):
         super().__init__(on_start, on_stop)
         self.calls, self.violations, self.faults = [], [], []
         self.accepts = bool
+        self.denial = lambda call, scopes: None
         self.lock = threading.RLock()
         self._attributes, self._replies = {}, {}
 
@@ -81,6 +82,8 @@ class FakeGoogle(Store):
         with self.lock:
             resource = self.resources[self._path(name)]
             self.halt(resource, "TERMINATED" if "status" in resource else "PREEMPTED")
+            if "status" in resource:
+                compute.record_preemption(self, self._path(name))
 
     def settle(self):
         with self.lock:
@@ -125,6 +128,8 @@ class FakeGoogle(Store):
         require(call.method in METHODS, f"the fake has no {call.method}")
         if not self.accepts(token):
             raise Refusal(401, "authError", "Invalid Credentials")
+        if denial := self.denial(call, method["scopes"]):
+            raise Refusal(403, "forbidden", denial)
         fault = self._fault_for(call)
         if not fault:
             reply = masked(self._once(call), parse_mask(query.get("fields", "")))

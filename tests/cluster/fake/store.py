@@ -47,6 +47,7 @@ class Store:
         self.on_start, self.on_stop = on_start, on_stop
         self.resources, self.paths_by_id, self.made = {}, {}, set()
         self.page_size, self.quota, self.unreachable, self.slow = 2, None, [], False
+        self.out_of_stock, self.on_snapshot = lambda properties: False, lambda snapshot: None
         # What is still to happen when an operation ends, by its path.
         self.pending = {}
         self._ids = itertools.count(10**15)
@@ -61,6 +62,7 @@ class Store:
         resource["creationTimestamp"] = old.get("creationTimestamp") or now()
         if parts[-2] == "instances":
             resource |= {"kind": "compute#instance", "status": "RUNNING", "zone": LINK + "/".join(parts[:4])}
+            resource["lastStartTimestamp"] = old.get("lastStartTimestamp") or now()
         resource = self.resources[path] = resource | body
         self.paths_by_id[resource["id"]] = path
         return resource

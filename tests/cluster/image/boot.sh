@@ -9,9 +9,15 @@ mount --bind -o ro etc/ssl/certs/ca-certificates.crt ".$PYTHON/ssl/cacert.pem"
 
 # The kernel's settings and hardware are the real machine's, so they are read-only.
 mount -t proc proc proc
-mount --bind -o ro proc/sys proc/sys
+for part in sys irq bus; do mount --bind -o ro proc/$part proc/$part; done
+for file in sysrq-trigger kcore kmsg; do [ ! -e proc/$file ] || mount --bind /dev/null proc/$file; done
+mount -t tmpfs nfsd proc/fs/nfsd
 mount -t sysfs -o ro sysfs sys
 mount -t cgroup2 none sys/fs/cgroup
+for controller in $CGROUPS; do
+    mkdir -p "var/lib/cgroup-v1/${controller%=*}"
+    mount -t cgroup -o "${controller#*=}" none "var/lib/cgroup-v1/${controller%=*}"
+done
 cat /proc/sys/kernel/random/uuid >"$FOLDER/boot_id"
 mount --bind "$FOLDER/boot_id" proc/sys/kernel/random/boot_id
 
@@ -35,5 +41,5 @@ ip route add default via "$GATEWAY" dev eth0 onlink
 
 pivot_root . mnt
 umount --lazy /mnt
-exec env -i container=hpcstack-tests setpriv --bounding-set -sys_module,-sys_time,-sys_rawio \
+exec env -i container=hpcstack-tests setpriv --bounding-set "$BOUNDS" \
     /usr/lib/systemd/systemd --unit=multi-user.target </dev/null >/dev/null 2>&1

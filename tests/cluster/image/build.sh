@@ -1,13 +1,14 @@
 #!/bin/sh
-# build.sh ROOT PYTHON CA LAYER: makes LAYER, which turns the Debian ROOT into the likeness of a Slurm image.
+# build.sh ROOT PYTHON CA LAYER SLURM: makes LAYER, which turns the Debian ROOT into the likeness of a Slurm
+# image. SLURM is the folder of what the rig changes in Slurm's configuration.
 set -eu
-root=$1 python=$2 ca=$3 layer=$4 here=$(dirname "$0")
+root=$1 python=$2 ca=$3 layer=$4 slurm=$5 here=$(dirname "$0")
 top=$layer.mounted
 mkdir "$layer" "$layer.work" "$top"
 mount -t overlay -o "lowerdir=$root,upperdir=$layer,workdir=$layer.work" image "$top"
 trap 'umount "$top"' EXIT
 
-cp -r "$here/slurm" "$top/etc/rig"
+cp -r "$slurm" "$top/etc/rig"
 install -m 644 "$here"/units/*.service "$top/usr/lib/systemd/system/"
 install -m 755 "$here"/bin/* "$top/usr/sbin/"
 cat "$ca" >>"$top/etc/ssl/certs/ca-certificates.crt"
@@ -21,7 +22,8 @@ rm -r /etc/slurm /etc/default/slurm* /etc/default/sackd
 install -d -o slurm -g slurm /usr/local/etc/slurm /var/log/slurm
 ln -s /usr/local/etc/slurm /etc/slurm
 ln -s /usr/local/etc/slurm/slurm.conf /etc/rig/deployed.conf
-for file in gres.conf slurm.key; do ln -s /usr/local/etc/slurm/$file /etc/rig/; done
+ln -s /usr/local/etc/slurm/cgroup.conf /etc/rig/deployed-cgroup.conf
+for file in gres.conf topology.conf slurm.key; do ln -s /usr/local/etc/slurm/$file /etc/rig/; done
 mkdir /usr/lib/systemd/system/slurmctld.service.d
 printf '[Service]\nEnvironment=SLURM_CONF=/etc/rig/slurm.conf\n' >/usr/lib/systemd/system/slurmctld.service.d/rig.conf
 
@@ -35,17 +37,18 @@ ln -s nfs-server.service /usr/lib/systemd/system/nfs-kernel-server.service
 mkdir -p /etc/exports.d /var/lib/nfs
 : >/etc/exports
 
-# Only munge is on. The rest of Debian's boot looks after hardware, which belongs to the real machine.
+# disk_image.py turns on what the image has on. The rest of Debian's boot looks after hardware, which belongs to the real machine.
 rm -r /etc/systemd/system/*.wants /usr/lib/systemd/system/sysinit.target.wants/* \
     /usr/lib/systemd/system/multi-user.target.wants/* /usr/lib/systemd/system/timers.target.wants
 for unit in systemd-journald systemd-journal-flush systemd-tmpfiles-setup; do
     ln -s ../$unit.service /usr/lib/systemd/system/sysinit.target.wants/
 done
 ln -s /dev/null /etc/systemd/system/systemd-remount-fs.service
-systemctl --quiet enable munge google-startup-scripts
+systemctl --quiet enable google-startup-scripts
+systemctl --quiet add-wants multi-user.target systemd-user-sessions
 mkdir -p /var/log/journal
-: >/etc/resolv.conf
-sed -i 's/^hosts:.*/hosts: files/' /etc/nsswitch.conf
+sed -i 's/^hosts:.*/hosts: files resolve [!UNAVAIL=return] dns/' /etc/nsswitch.conf
+printf '[device]\nkeep-configuration=no\n' >/etc/NetworkManager/conf.d/rig.conf
 
 # Stands for an OS Login user, who has the same id on every VM.
 useradd --uid 2001 --user-group --shell /bin/bash --no-create-home alice

@@ -35,7 +35,7 @@ SLURM = "schedmd-slurm-public"
         ("h3-standard-88", 88, 360448, 1, 2),
         ("a3-highgpu-8g", 208, 1916928, 2, 2),
         ("a3-highgpu-1g", 26, 239616, 2, 1),
-        ("a4x-highgpu-4g", 140, 905216, 1, 1),
+        ("a4x-highgpu-4g", 140, 905216, 1, 2),
         ("n2d-highmem-32", 32, 262144, 2, 2),
         ("n2d-standard-32", 32, 131072, 2, 1),
         ("n1-standard-1", 1, 3840, 1, 1),

@@ -19,7 +19,7 @@ OURS = {"project": "test-project", "family": "lab"}
 
 def made(document):
     resources = plan(document)
-    [builder], [saved] = inputs(resources, "compute/instance"), inputs(resources, "compute/image")
+    [builder], [saved] = inputs(resources, "compute/instanceTemplate"), inputs(resources, "compute/image")
     return builder, saved
 
 
@@ -29,53 +29,45 @@ def bare(**settings):
 
 
 def names(**settings):
-    return [resource["name"] for resource in made(bare(**settings))]
+    saved = made(bare(**settings))[1]
+    return saved["sourceDisk"].rpartition("/")[2], saved["name"]
 
 
 def test_the_defaults():
     builder, saved = made(bare())
-    # These two never change: other names would rebuild every user's images.
-    assert (builder["name"], saved["name"]) == ("build-lab-image-13fc1f369f", "lab-d32678f055")
-    assert saved["family"] == "lab"
-    assert saved["sourceDisk"] == f"projects/test-project/zones/us-central1-a/disks/{builder['name']}"
-    assert builder["scheduling"]["maxRunDuration"] == {"seconds": 8 * 3600}
-    assert builder["scheduling"]["instanceTerminationAction"] == "STOP"
-    assert "onInstanceStopAction" not in builder["scheduling"]
-    disk = builder["bootDisk"]["initializeParams"]
-    assert disk["image"] == "projects/cloud-hpc-image-public/global/images/family/hpc-rocky-linux-8"
-    assert "size" not in disk
+
+    # This never changes: another name would rebuild every user's images.
+    assert (saved["name"], saved["family"]) == ("lab-d32678f055", "lab")
+    assert saved["sourceDisk"] == "projects/test-project/zones/us-central1-a/disks/build-lab-image-d32678f055"
+    assert builder["scheduling"]["maxRunDuration"] == {"seconds": 4 * 3600 + 600}
+    assert builder["scheduling"]["instanceTerminationAction"] == "DELETE"
+    [disk] = builder["disks"]
+    assert disk["sourceImage"] == "projects/cloud-hpc-image-public/global/images/family/hpc-rocky-linux-8"
+    assert "diskSizeGb" not in disk
     subnet = "projects/test-project/regions/us-central1/subnetworks/default"
     assert builder["networkInterfaces"] == [{"subnetwork": subnet}]
 
 
-def test_a_builder_with_local_ssds_can_stop_itself():
-    builder, _ = made(bare(machine_type="c3-standard-4-lssd"))
-    assert builder["scheduling"]["onInstanceStopAction"] == {"discardLocalSsd": True}
-
-
 @pytest.mark.parametrize(
-    ("settings", "new_builder", "new_image"),
+    ("settings", "rebuilds"),
     [
-        ({"startup_script": "false"}, True, True),
-        ({"shell_scripts": [__file__]}, True, True),
-        ({"ansible_playbooks": [{"playbook_file": __file__}]}, True, True),
-        ({"source_image": "other"}, True, True),
-        ({"source_image_family": "other"}, True, True),
-        ({"source_image_project_id": ["other"]}, True, True),
-        ({"disk_size": 77}, True, True),
-        ({"disk_type": "pd-ssd"}, True, True),
-        ({"metadata": {"a": "b"}}, True, True),
-        ({"image_licenses": ["projects/p/global/licenses/l"]}, False, True),
-        ({"image_storage_locations": ["us"]}, False, True),
-        ({"labels": {"a": "b"}, "build_timeout": "1h", "state_timeout": "45m"}, False, False),
-        ({"machine_type": "c2-standard-8", "zone": "us-central1-b", "tags": ["a"]}, False, False),
+        ({"startup_script": "false"}, True),
+        ({"shell_scripts": [__file__]}, True),
+        ({"ansible_playbooks": [{"playbook_file": __file__}]}, True),
+        ({"source_image": "other"}, True),
+        ({"source_image_family": "other"}, True),
+        ({"source_image_project_id": ["other"]}, True),
+        ({"disk_size": 77}, True),
+        ({"disk_type": "pd-ssd"}, True),
+        ({"metadata": {"a": "b"}}, True),
+        ({"image_licenses": ["projects/p/global/licenses/l"]}, True),
+        ({"image_storage_locations": ["us"]}, True),
+        ({"labels": {"a": "b"}, "build_timeout": "1h", "state_timeout": "45m"}, False),
+        ({"machine_type": "c2-standard-8", "zone": "us-central1-b", "tags": ["a"]}, False),
     ],
 )
-def test_what_rebuilds(settings, new_builder, new_image):
-    assert [old != new for old, new in zip(names(), names(**settings), strict=True)] == [
-        new_builder,
-        new_image,
-    ]
+def test_what_rebuilds(settings, rebuilds):
+    assert (names() != names(**settings)) == rebuilds
 
 
 def test_a_file_counts_by_its_content(tmp_path):
@@ -97,11 +89,13 @@ def test_our_own_scripts_do_not_count(monkeypatch):
 def test_long_names_fit():
     document = changed(bare(image_family="f" * 63), {})
     document["deployment_groups"][0]["modules"][0]["id"] = "An_id" * 12
-    assert [len(resource["name"]) for resource in made(document)] == [63, 63]
+    template, saved = made(document)
+    assert [len(saved["sourceDisk"].rpartition("/")[2]), len(saved["name"])] == [63, 63]
+    assert len(template["namePrefix"]) <= 37
 
 
 def test_the_source_is_searched_for_in_order(monkeypatch):
-    from infra.sandbox.cloud.functions import FUNCTIONS
+    from components.cloud_model.functions import FUNCTIONS
     from tests.provider.corpus import created, stack_of
 
     def source(*having):
@@ -111,8 +105,8 @@ def test_the_source_is_searched_for_in_order(monkeypatch):
 
         monkeypatch.setitem(FUNCTIONS, "gcp:compute/getImages:getImages", listing)
         stack = stack_of(bare(source_image_family="base", source_image_project_id=["one", "two", "three"]))
-        [builder] = [r for r in created(stack) if r.type.endswith(":Instance")]
-        return builder.inputs["bootDisk"]["initializeParams"]["image"].split("/")[1]
+        [builder] = [r for r in created(stack) if r.type.endswith(":InstanceTemplate")]
+        return builder.inputs["disks"][0]["sourceImage"].split("/")[1]
 
     assert [source("one", "two"), source("two"), source()] == ["one", "two", "three"]
 

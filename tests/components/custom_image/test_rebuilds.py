@@ -45,26 +45,26 @@ def test_the_life_of_an_image(tmp_path):
     stack.pulumi("preview", "--expect-no-changes")
     state = stack.state()
     assert [r["customTimeouts"]["create"] for r in state if r["type"].endswith(":Image")] == [45 * 60]
-    [builder] = [r["inputs"] for r in state if r["type"].endswith(":Instance")]
+    [builder] = [r["inputs"] for r in state if r["type"].endswith(":InstanceTemplate")]
     assert "hunter2" not in json.dumps(state) and "ciphertext" in json.dumps(builder["metadata"])
 
     moved = {"zone": "us-central1-b", "image_licenses": ["projects/p/global/licenses/l"]}
     steps, words = change(stack, document("two", **moved))
-    assert steps == [
-        ("delete-replaced", "Instance"),
-        ("create-replacement", "Instance"),
+    assert steps[:4] == [
+        ("create-replacement", "InstanceTemplate"),
         ("update", "ImageBuild"),
         ("create-replacement", "Image"),
-        ("delete-replaced", "Image"),
+        ("update", "BuilderRemoval"),
     ]
+    assert sorted(steps[4:]) == [("delete-replaced", "Image"), ("delete-replaced", "InstanceTemplate")]
     assert "the image is rebuilt; new VMs boot it" in words
     image = saved(stack)
     # What is ignored on an existing image must still reach a new one.
-    assert "/us-central1-b/" in image["sourceDisk"] and builder["name"] not in image["sourceDisk"]
+    assert "/us-central1-b/" in image["sourceDisk"]
     assert image["licenses"] == moved["image_licenses"]
 
     steps, _ = change(stack, document("two", **moved, labels={"a": "b"}, build_timeout="1h"))
-    assert steps == [("update", "Instance"), ("update", "ImageBuild"), ("update", "Image")]
+    assert [op for op, kind in steps if kind == "Image"] == ["update"]
 
     stack.pulumi("destroy", "--yes", "--skip-preview")
     assert stack.state() == []

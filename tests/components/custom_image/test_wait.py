@@ -5,27 +5,27 @@ import base64
 import pytest
 
 from components.agent.cloud.api import Api, ApiError
-from components.custom_image.wait import REPORT, BuilderVm, BuildFailed, ImageBuildProvider, Report, build
-from tests.cluster.fake import compute, google
+from components.custom_image.wait import (
+    REPORT,
+    BuilderRemovalProvider,
+    BuilderVm,
+    BuildFailed,
+    ImageBuildProvider,
+    Report,
+    build,
+)
+from tests.cluster.fake import google
 from tests.cluster.fake.loopback import serve
+from tests.real_path.google import METHODS
 
 INPUTS = {
     "project": "test-project",
     "zone": "us-central1-a",
     "instance": "b",
-    "instanceId": "1",
-    "image": "one",
+    "template": "projects/test-project/global/instanceTemplates/t",
+    "image": "one 123",
     "timeout": 100,
 }
-
-
-def _becomes(status):
-    def method(store, call):
-        path = call.path.rpartition("/")[0]
-        store.get(path)["status"] = status
-        return compute._operation(store, compute._scope(path), "power", path)
-
-    return method
 
 
 class World:
@@ -34,7 +34,14 @@ class World:
     def __init__(self, fake, endpoints):
         self.fake, self.events, self.now = fake, [], 0
         self.api = Api(lambda: "token", endpoints, self.sleep)
-        self.vm = fake.put("projects/test-project/zones/us-central1-a/instances/b", {})
+        fake.put(INPUTS["template"], {"properties": {}})
+
+    @property
+    def builders(self):
+        return {name: vm["status"] for name, vm in self.fake.instances.items()}
+
+    def save_image(self):
+        self.fake.put("projects/test-project/global/images/one", {"status": "READY"})
 
     def sleep(self, seconds):
         self.now += seconds
@@ -45,34 +52,34 @@ class World:
         if isinstance(event, BaseException):
             raise event
         if isinstance(event, str):
-            self.vm["status"] = event
+            self.fake.instances["b"]["status"] = event
         elif event:
             state, boot, log = event
             self.fake.set_guest_attribute("b", REPORT, f"{state} {boot} {base64.b64encode(log).decode()}")
 
     def build(self, *events):
         self.events = list(events)
-        build(BuilderVm(self.api, INPUTS), 100, lambda: self.now)
+        build(BuilderVm(self.api, INPUTS), INPUTS["template"], 100, lambda: self.now)
 
 
 @pytest.fixture
 def world(monkeypatch):
-    monkeypatch.setitem(google.METHODS, "compute.instances.start", _becomes("RUNNING"))
-    monkeypatch.setitem(google.METHODS, "compute.instances.stop", _becomes("TERMINATED"))
+    for name, method in METHODS.items():
+        monkeypatch.setitem(google.METHODS, name, method)
     fake = google.FakeGoogle()
     with serve(fake) as endpoints:
         world = World(fake, endpoints)
+        monkeypatch.setattr("components.deploy.google.GoogleProvider.api", lambda *_: world.api)
         yield world
     assert fake.violations == []
-    assert world.vm["status"] == "TERMINATED"
 
 
 def test_progress_is_shown_through_a_reboot(world, capsys):
     world.build(("running", "1", b"one\ntwo\n"), None, ("running", "2", b"three"), ("built", "2", b""))
     assert capsys.readouterr().out.splitlines() == [
-        "b (0 s): booting",
-        "b (10 s): two",
-        "b (30 s): three",
+        "b: booting (0 s)",
+        "b: two (10 s)",
+        "b: three (30 s)",
         "b: the scripts have ended.",
         "Stopping b.",
     ]
@@ -93,38 +100,73 @@ def test_progress_is_shown_through_a_reboot(world, capsys):
 def test_a_failure_says_why(world, events, message):
     with pytest.raises(BuildFailed, match=message):
         world.build(*events)
+    assert world.builders == {}
 
 
-def test_the_builder_is_stopped_after_an_interrupt_or_a_refusal(world):
+def test_the_builder_is_deleted_after_an_interrupt_or_a_refusal(world):
     with pytest.raises(KeyboardInterrupt):
         world.build(KeyboardInterrupt())
-    assert world.vm["status"] == "TERMINATED"
+    assert world.builders == {}
+
     world.fake.fail(403, match="getGuestAttributes", reason="forbidden")
     with pytest.raises(ApiError):
         world.build()
+    assert world.builders == {}
 
 
-def test_another_up_starts_the_builder_and_does_not_believe_the_old_failure(world):
-    with pytest.raises(BuildFailed):
-        world.build(("failed", "1", b"same"))
-    with pytest.raises(BuildFailed, match="The scripts failed"):
-        world.build(None, ("failed", "2", b"same"))
-    assert world.events == []
+def test_a_finished_builder_waits_for_its_disk_to_be_saved_and_then_goes(world):
+    world.build(("built", "1", b""))
+    assert world.builders == {"b": "TERMINATED"}
+
+    for _ in range(2):
+        BuilderRemovalProvider().create(INPUTS)
+        assert world.builders == {}
+
+
+def test_the_builder_of_a_killed_deployer_is_taken_up_and_its_old_failure_not_believed(world):
+    BuilderVm(world.api, INPUTS).create(INPUTS["template"])
+    world.happen(("failed", "1", b"same"))
     world.happen("STOPPING")
-    world.build("TERMINATED", None, ("built", "3", b""))
-    assert world.fake.count("instances.start") == 2
+
+    world.build("TERMINATED", None, ("built", "2", b""))
+
+    assert (world.fake.count("instances.insert"), world.fake.count("instances.start")) == (1, 1)
 
 
-def test_only_a_new_builder_is_waited_for(world, monkeypatch):
-    monkeypatch.setattr(ImageBuildProvider, "api", lambda _: world.api)
-    provider = ImageBuildProvider()
-    provider.update("", INPUTS, INPUTS | {"timeout": 5})
-    assert world.fake.calls == []
-    provider.update("", INPUTS, INPUTS | {"image": "two"})
-    assert (world.vm["status"], world.fake.count("instances.start")) == ("TERMINATED", 0)
+@pytest.mark.parametrize(
+    ("is_saved", "change", "builds"),
+    [
+        (True, {"timeout": 5, "zone": "us-central1-b"}, False),
+        (True, {"image": "one 456"}, True),
+        (False, {"zone": "us-central1-b"}, True),
+    ],
+)
+def test_only_a_new_or_missing_image_is_built(world, is_saved, change, builds):
+    if is_saved:
+        world.save_image()
+    else:
+        world.build(("built", "1", b""))
     world.events = [("built", "1", b"")]
-    provider.update("", INPUTS, INPUTS | {"instanceId": "2"})
-    assert (world.events, world.fake.count("instances.start")) == ([], 1)
+
+    ImageBuildProvider().update("", INPUTS, INPUTS | change)
+
+    zones = [vm["zone"].rpartition("/")[2] for vm in world.fake.matching(".*/instances/b").values()]
+    assert zones == [(INPUTS | change)["zone"]] * builds
+
+
+def test_a_refresh_notices_a_deleted_image(world):
+    assert ImageBuildProvider().read("", INPUTS).outs["image"] == ""
+    world.save_image()
+    assert ImageBuildProvider().read("", INPUTS).outs == INPUTS
+
+
+def test_the_builder_that_an_earlier_release_has_in_its_state_is_left_to_the_engine(world):
+    world.build(("built", "1", b""))
+
+    ImageBuildProvider().delete("", {name: value for name, value in INPUTS.items() if name != "template"})
+    assert world.builders == {"b": "TERMINATED"}
+    ImageBuildProvider().delete("", INPUTS)
+    assert world.builders == {}
 
 
 @pytest.mark.parametrize("text", [None, "", "built", "built 1 A", "built 1 AA=A", "{}"])

@@ -57,7 +57,7 @@ def labels(count):
         ({"network_storage": [NFS, NFS | {"remote_mount": "/y", "local_mount": "/data/"}]}, "mount-clash"),
         ({"network_storage": [NFS | {"server_ip": ""}]}, "mount-has-no-server"),
         ({"network_storage": [NFS | {"server_ip": "$controller"}]}, "mount-has-no-server"),
-        ({"network_storage": [NFS | {"server_ip": "", "fs_type": "gcsfuse"}]}, None),
+        ({"network_storage": [NFS | {"server_ip": "", "fs_type": "gcsfuse"}]}, "bucket-only-for-root"),
     ],
 )
 def test_settings_get_one_finding_or_none(settings, expected):
@@ -106,9 +106,9 @@ def test_downloads_need_a_route_to_the_internet(settings, downloads):
 
 @pytest.mark.parametrize(
     ("settings", "expected"),
-    [({}, ["no-internal-traffic"]), ({"total_count": 1}, []), ({"install_spark": False}, [])],
+    [({}, ["no-internal-traffic"]), ({"total_count": 1}, []), ({"configure": False}, [])],
 )
-def test_spark_needs_a_firewall_rule(settings, expected):
+def test_spark_and_distributed_jobs_need_a_firewall_rule(settings, expected):
     assert (
         rules(changed(gpu_cluster(**settings), {"net": setting(enable_internal_traffic=False)})) == expected
     )

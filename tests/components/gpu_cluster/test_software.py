@@ -15,7 +15,7 @@ def master_metadata(**settings):
 
 
 def waits(resources):
-    return [resource["inputs"] for resource in resources if resource["type"].endswith(":Readiness")]
+    return [resource["inputs"] for resource in resources if resource["type"].endswith("Readiness")]
 
 
 def test_by_default_every_vm_gets_the_agent_and_is_waited_for():
@@ -23,17 +23,25 @@ def test_by_default_every_vm_gets_the_agent_and_is_waited_for():
     found = [vm["metadata"] for vm in inputs(resources, "compute/instance")]
     assert [metadata["hpcstack-group"] for metadata in found] == ["gpu/master", "gpu/slave", "gpu/slave"]
     assert all(boot_metadata().items() <= metadata.items() for metadata in found)
-    assert [wait["digest"] for wait in waits(resources)] == [
-        metadata["hpcstack-digest"] for metadata in found
-    ]
+    [wait] = waits(resources)
+    assert (wait["count"], wait["masterDigest"]) == (3, found[0]["hpcstack-digest"])
     assert {name.partition("/")[0] for name in json.loads(found[0]["hpcstack-agent"]) if "/" in name} == {
+        "cloud",
         "gpu",
         "host",
     }
     assert json.loads(found[0]["hpcstack-config"]) == {
+        "members": {"name": "lab-de-nb-one", "master": None, "count": 3},
+        "idle_minutes": None,
+        "spot": False,
         "install_gpu_driver": True,
         "mounts": [],
-        "spark": {"url": spark.ARCHIVE_URL, "sha256": spark.ARCHIVE_SHA256, "port": 7077},
+        "spark": {
+            "url": spark.ARCHIVE_URL,
+            "mirrors": ["https://dlcdn.apache.org/spark/spark-4.1.2/spark-4.1.2-bin-hadoop3.tgz"],
+            "sha256": spark.ARCHIVE_SHA256,
+            "port": 7077,
+        },
     }
 
 
@@ -42,10 +50,13 @@ def test_by_default_every_vm_gets_the_agent_and_is_waited_for():
     [
         ({"install_gpu_driver": False}, "install_gpu_driver", False),
         ({"install_spark": False}, "spark", None),
+        ({"idle_stop_minutes": 30}, "idle_minutes", 30),
+        ({"enable_spot_vm": True}, "spot", True),
+        ({"startup_script": "true"}, "spot", False),
         (
             {"spark_archive_url": "http://mirror:81/s.tgz", "spark_archive_sha256": "AB" * 32},
             "spark",
-            {"url": "http://mirror:81/s.tgz", "sha256": "ab" * 32, "port": 7077},
+            {"url": "http://mirror:81/s.tgz", "mirrors": [], "sha256": "ab" * 32, "port": 7077},
         ),
         (
             {"network_storage": [NFS, NFS]},

@@ -116,11 +116,11 @@ def test_a_master_without_gpus_can_lead_slaves_with_them():
 
 
 @pytest.mark.parametrize("smaller", [1, 2])
-def test_no_vm_depends_on_total_count(smaller):
+def test_only_the_masters_metadata_depends_on_total_count(smaller):
     shapes = {"master_shape": "n2-standard-4", "slave_shape": "g2-standard-4"}
-    assert (
-        vms(gpu_cluster(total_count=smaller, **shapes)) == vms(gpu_cluster(total_count=4, **shapes))[:smaller]
-    )
+    few, many = (vms(gpu_cluster(total_count=count, **shapes))[:smaller] for count in (smaller, 4))
+    assert few[0].pop("metadata") != many[0].pop("metadata")
+    assert few == many
 
 
 def with_account(**settings):

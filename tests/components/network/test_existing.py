@@ -2,9 +2,9 @@ import json
 
 import pytest
 
+from components.cloud_model import functions
 from components.core.late import UNKNOWN
 from components.core.links import Network
-from infra.sandbox.cloud import functions
 from tests.support.blueprints import blueprint, bucket_file, cluster, inputs, module, plan, rules, setting
 from tests.support.more_modules import EXISTING_SUBNET, EXISTING_VPC, SHARED_SUBNET, deployed, outputs
 

@@ -1,7 +1,8 @@
 import pytest
 
 from components.core.links import Subnet
-from tests.support.blueprints import VPC, blueprint, check, cluster, inputs, module, plan, rules, setting
+from tests.rules.pieces import WITH_SECOND_NETWORK
+from tests.support.blueprints import blueprint, check, cluster, inputs, module, plan, rules, setting
 from tests.support.more_modules import (
     MULTIVPC,
     SSH,
@@ -73,7 +74,7 @@ def test_an_rdma_network_has_only_its_subnets():
 def test_an_a3_ultra_node_has_ten_interfaces_in_order():
     both = "$(concat(second.instance_additional_networks, extra.subnetwork_interfaces))"
     document = cluster(nodes=setting(additional_networks=both, machine_type="a3-ultragpu-8g"))
-    with_first(document, extra=rdma(), second=module(VPC, network_name="second", subnetwork_name="second"))
+    with_first(document, extra=rdma(), second=WITH_SECOND_NETWORK["net2"])
     assert rules(document) == []
     [template] = inputs(deployed(document), "compute/instanceTemplate")
     assert [(nic["nicType"], nic["subnetwork"]) for nic in template["networkInterfaces"][1:]] == [

@@ -21,7 +21,8 @@ def test_every_resource_waits_for_apis_that_are_listed_last():
     others = [r for r in planning.plan(CheckedStack(checked)) if r.custom and r.module != "apis"]
     assert {r.module for r in others} >= {"home", "ctl"}
     # With nothing that waits for nothing, every chain of waits ends at the API.
-    assert [r.urn for r in others if not r.depends_on] == []
+    # A cluster's owner mark calls no API.
+    assert [r.urn for r in others if not r.depends_on and not r.type.endswith(":Owner")] == []
 
 
 def test_it_holds_back_neither_its_like_nor_what_it_needs():

@@ -2,7 +2,13 @@ import pytest
 
 from components.agent.host.mounts import entry_for
 from components.core.mounts import NetworkStorage
-from components.runners.mounts import client_install_runner, mount_all_runner, mount_runner, mounting
+from components.runners.mounts import (
+    client_install_runner,
+    mount_all_runner,
+    mount_runner,
+    mounting,
+    unmounting_others,
+)
 from components.runners.script import Script
 from components.slurm.controller.bundle import description
 from tests.support.blueprints import check, cluster
@@ -33,6 +39,7 @@ def storage(*point, **more):
         storage(fs_type="lustre", server_ip="10.0.0.2@tcp"),
         storage("/b/", fs_type="gcsfuse", server_ip="", remote_mount="gs://bucket/some/folder/"),
         storage(fs_type="gcsfuse", remote_mount="bucket", mount_options="ro,nofail"),
+        storage(fs_type="lustre", mount_options="nofail,auto"),
     ],
 )
 def test_fstab_gets_the_agents_line_once(guest, mounted):
@@ -49,6 +56,20 @@ def test_its_own_line_is_replaced_and_no_other(guest):
     guest.write("/etc/fstab", "/dev/sdb /data ext4 defaults 0 0\n")
     assert "already mounts something else" in guest.run(script(mount_runner(storage())), status=1)
     assert guest["etc/fstab"].read_text() == "/dev/sdb /data ext4 defaults 0 0\n"
+
+
+@pytest.mark.parametrize(("options", "unmounts"), [("defaults,_netdev,nofail", 0), ("ro,_netdev,nofail", 1)])
+def test_an_earlier_releases_line_is_mended_under_its_mount(guest, options, unmounts):
+    for path in ("/etc/fstab", "/var/lib/hpcstack/fstab-lines"):
+        guest.write(path, f"10.0.0.2@tcp:/x /data lustre {options} 0 0\n")
+    guest.stub("mountpoint")
+    guest.stub("systemd-escape", "echo data")
+    guest.run(script(mount_runner(storage(fs_type="lustre"))))
+    assert (
+        guest["etc/fstab"].read_text().strip() == "10.0.0.2@tcp:/x /data lustre defaults,_netdev,noauto 0 0"
+    )
+    assert len(guest.calls("umount")) == unmounts
+    assert "systemctl enable hpcstack-mount@data.service" in guest.calls("systemctl")
 
 
 def test_a_server_that_stays_away_is_a_failure(guest):
@@ -92,3 +113,15 @@ def test_runners_stay_out_of_cluster_json():
     settings = check(cluster()).modules["ctl"].settings
     assert settings.network_storage[0].mount_runner.destination == "mount_home.sh"
     assert "runner" not in str(description(settings, "address", {"nodes": ""}))
+
+
+def test_a_mount_that_leaves_the_blueprint_leaves_fstab_and_no_other_line_does(guest):
+    kept, gone, foreign = storage("/kept"), storage("/my data"), storage("/foreign")
+    theirs = "server:/x /foreign nfs defaults 0 0"
+    guest.run(script(unmounting_others([kept, gone, foreign]), mount_runner(kept), mount_runner(gone)))
+    guest.write("/etc/fstab", f"{guest['etc/fstab'].read_text()}{theirs}\n")
+
+    guest.run(script(unmounting_others([kept])))
+
+    assert guest["etc/fstab"].read_text().splitlines() == [ROOT, entry_for(kept.entry).line(), theirs]
+    assert guest.calls("umount") == ["umount -l -c /my data"]

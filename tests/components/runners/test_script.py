@@ -152,3 +152,12 @@ def test_a_written_mount_runner_that_would_not_run_is_reported(module):
     assert rules(cluster(home=None, **{"ctl": no_home} | {module: written})) == []
     mount["mount_runner"] = shell("mount -a")
     assert rules(cluster(home=None, **{"ctl": no_home} | {module: written})) == ["setting-has-no-effect"]
+
+
+def test_a_file_gets_its_mode_and_no_other_file_does(guest):
+    script = text(
+        data("a", "/own") | {"mode": "0640", "owner": "0:0"},
+        data("b", "/usual"),
+        shell("stat -c %a /own /usual"),
+    )
+    assert "640\n644\n" in guest.run(script)

@@ -100,10 +100,12 @@ def test_a_missing_vm_is_not_waited_for(wait):
         wait([], {"status": 404, "reason": "notFound"})
 
 
-@pytest.mark.parametrize(("change", "waits"), [({"timeout": 9}, 0), ({"instanceId": "2"}, 1)])
+@pytest.mark.parametrize(
+    ("change", "waits"), [({"timeout": 9}, 0), ({"gcpOptions": "{}"}, 0), ({"instanceId": "2"}, 1)]
+)
 def test_only_another_vm_is_waited_for_again(monkeypatch, change, waits):
     calls = []
     monkeypatch.setattr(startup, "wait_for_startup", lambda *arguments: calls.append(arguments))
-    monkeypatch.setattr(startup.StartupProvider, "api", lambda _: None)
+    monkeypatch.setattr(startup.StartupProvider, "api", lambda *_: None)
     startup.StartupProvider().update("vm-0", INPUTS, INPUTS | change)
     assert len(calls) == waits

@@ -110,21 +110,22 @@ def test_filestore_by_default(cloud):
 
 
 @pytest.mark.parametrize(
-    ("tier", "size", "location", "timeout"),
+    ("tier", "size", "location"),
     [
-        ("BASIC_HDD", 1024, "us-central1-a", ""),
-        ("BASIC_SSD", 2560, "us-central1-a", ""),
-        ("ZONAL", 1024, "us-central1-a", "1h"),
-        ("REGIONAL", 1024, "us-central1", "1h"),
-        ("ENTERPRISE", 1024, "us-central1", "1h"),
-        ("HIGH_SCALE_SSD", 10240, "us-central1-a", "1h"),
+        ("BASIC_HDD", 1024, "us-central1-a"),
+        ("BASIC_SSD", 2560, "us-central1-a"),
+        ("ZONAL", 1024, "us-central1-a"),
+        ("REGIONAL", 1024, "us-central1"),
+        ("ENTERPRISE", 1024, "us-central1"),
+        ("HIGH_SCALE_SSD", 10240, "us-central1-a"),
     ],
 )
-def test_every_filestore_tier(cloud, tier, size, location, timeout):
+def test_every_filestore_tier(cloud, tier, size, location):
     up(lambda: Filestore("home", filestore(filestore_tier=tier)))
     inputs = cloud.inputs
     assert (inputs["tier"], inputs["fileShares"]["capacityGb"], inputs["location"]) == (tier, size, location)
-    assert cloud.request.customTimeouts.create == timeout
+    assert not cloud.request.HasField("customTimeouts"), "the provider allows longer"
+    assert cloud.request.deleteBeforeReplace
 
 
 def test_filestore_options_reach_the_instance(cloud):
@@ -150,7 +151,13 @@ def test_filestore_options_reach_the_instance(cloud):
     assert {key: cloud.inputs[key] for key in expected} == expected
     assert cloud.inputs["networks"][0]["reservedIpRange"] == "10.9.0.0/26"
     assert cloud.inputs["fileShares"]["nfsExportOptions"] == [
-        {"ipRanges": ["10.0.0.0/24"], "squashMode": "ROOT_SQUASH", "accessMode": "READ_WRITE"}
+        {
+            "ipRanges": ["10.0.0.0/24"],
+            "squashMode": "ROOT_SQUASH",
+            "anonUid": 65534,
+            "anonGid": 65534,
+            "accessMode": "READ_WRITE",
+        }
     ]
 
 
@@ -189,7 +196,8 @@ def test_managed_lustre(cloud):
         "kmsKey": key,
         "labels": {"ghpc_module": "managed-lustre", "ghpc_role": "file-system"},
     }
-    assert cloud.request.customTimeouts.create == "1h"
+    assert not cloud.request.HasField("customTimeouts"), "the provider allows longer"
+    assert cloud.request.deleteBeforeReplace, "Google refuses a second instance with this id"
     mount, install = (
         outputs["network_storage"].pop(f"{name}_runner") for name in ("mount", "client_install")
     )

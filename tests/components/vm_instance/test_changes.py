@@ -2,7 +2,7 @@
 
 import pytest
 
-from infra.review.simulation import steps_between
+from infra.review.simulation import simulate
 from infra.stack import CheckedStack
 from tests.support.blueprints import blueprint, check, module
 from tests.support.script_modules import NFS, VM
@@ -10,12 +10,20 @@ from tests.support.script_modules import NFS, VM
 COMPACT = {"placement_policy": {"collocation": "COLLOCATED"}}
 
 
+def family(name, project="test-project"):
+    return {"instance_image": {"project": project, "family": name}}
+
+
+def machine(name):
+    return {"machine_type": name}
+
+
 def actions(source, old, new):
     stacks = (
         CheckedStack(check(blueprint({"m": module(source, subnetwork_self_link="default", **settings)})))
         for settings in (old, old | new)
     )
-    steps, _, _ = steps_between(*stacks)
+    steps = simulate(*stacks).steps
     return sorted(f"{step.action} {step.resource.type.rpartition(':')[2]}" for step in steps)
 
 
@@ -24,6 +32,14 @@ def actions(source, old, new):
     [
         (COMPACT, {"instance_count": 2}, ["create Instance"]),
         ({}, {"startup_script": "true"}, ["update Instance"]),
+        (family("own"), {"startup_script": "true"}, ["update Instance"]),
+        (family("own"), family("another"), ["replace Instance"]),
+        (family("debian-12", "debian-cloud"), family("own"), ["replace Instance"]),
+        (machine("c3-standard-4"), machine("c3-standard-8"), ["update Instance"]),
+        (machine("c3-standard-4"), machine("c3-standard-4-lssd"), ["replace Instance"]),
+        (machine("c3-standard-4-lssd"), machine("c3-standard-4"), ["replace Instance"]),
+        (machine("c3-standard-4-lssd"), machine("c3-standard-8-lssd"), ["replace Instance"]),
+        ({"local_ssd_count": 2}, {"local_ssd_count": 0}, ["replace Instance"]),
         ({"reservation_name": "r"}, {"reservation_name": ""}, ["replace Instance"]),
         (
             COMPACT,

@@ -53,6 +53,7 @@ def test_all_mistakes_come_in_one_run():
         (21, 7, "nodes", "invalid-setting"),
         (23, 7, "nodes", "disk-type-mismatch"),
         (25, 5, "queue", "static-nodes-in-exclusive-partition"),
+        (29, 5, "ctl", "controller-default-account"),
         (33, 7, "ctl", "unsupported-setting"),
     ]
 
@@ -122,8 +123,8 @@ def test_a_misspelt_override_is_not_swallowed():
     ("change", "message"),
     [
         (
-            {"ctl": setting(static_ips=["10.0.0.5", "10.0.0.6"])},
-            "static_ips has a length of 2, and the most is 1.",
+            {"ctl": setting(static_ips=["10.0.0.5", "10.0.0.6", "10.0.0.7"])},
+            "static_ips has a length of 3, and the most is 2.",
         ),
         (
             {

@@ -3,6 +3,7 @@
 import ipaddress
 import itertools
 import json
+from pathlib import Path
 
 import pytest
 import yaml
@@ -11,11 +12,12 @@ from hypothesis import strategies as st
 
 from components import registry
 from components.core.claims import AddressClaim, RangeClaim, clashes
+from components.core.files import Files
 from components.core.findings import Undetermined
 from components.core.links import Network, Subnet
 from components.core.settings import ModuleSettings
 from infra.blueprint import rendering
-from infra.blueprint.evaluation import evaluate_template
+from infra.blueprint.evaluation import Context, evaluate_template
 from infra.blueprint.expansion import expanded
 from infra.blueprint.parts import build_needs
 from infra.blueprint.syntax import ExpressionError, parse_template
@@ -95,11 +97,15 @@ def survives(document):
     return checked
 
 
+def context(lookup):
+    return Context(lookup, Files(Path("/nonexistent")), lambda _: None)
+
+
 @settings(seeded, max_examples=1500)
 @given(st.lists(st.sampled_from(WORDS), max_size=9).map("".join), values)
 def test_expressions(text, value):
     try:
-        result = evaluate_template(parse_template(f"$({text})"), lambda root, name: value)
+        result = evaluate_template(parse_template(f"$({text})"), context(lambda root, name: value))
     except (ExpressionError, Undetermined):
         return
     assert json.dumps(result, allow_nan=False)
@@ -201,7 +207,7 @@ def test_a_plain_reference_means_what_the_grammar_says(root, name):
     def meaning(text):
         try:
             parts = parse_template(text)
-            return parts[0].references, evaluate_template(parts, lambda *found: {"a": found})
+            return parts[0].references, evaluate_template(parts, context(lambda *found: {"a": found}))
         except ExpressionError:
             return None
 

@@ -34,6 +34,7 @@ deployment_groups:
   - id: ctl
     source: community/modules/scheduler/schedmd-slurm-gcp-v6-controller
     use: [net, queue]
+    silence: [controller-default-account]
 """
 
 
@@ -143,7 +144,7 @@ def test_yaml_surprises_stay_text(saved, text):
         (edited("100", "1\x000"), "invalid-yaml", 16, "U+0000"),
         (edited("plain", "größe").encode("latin-1"), "invalid-yaml", 18, "not UTF-8"),
         (CLEAN.encode("utf-16"), "invalid-yaml", 1, "not UTF-8"),
-        (f"{CLEAN}---\nvars: {{}}\n", "invalid-yaml", 29, "second YAML document"),
+        (f"{CLEAN}---\nvars: {{}}\n", "invalid-yaml", 30, "second YAML document"),
         ("", "invalid-setting", 1, "must be a map"),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 25 else "",

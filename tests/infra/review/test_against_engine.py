@@ -73,7 +73,8 @@ def reorder(document):
 class Deployed:
     def __init__(self, document, folder, unprotect):
         self.stack = Stack.of(document, folder)
-        self.stack.configure(unprotect=unprotect)
+        # These tests ask the engine itself, also of changes that the rehearsal would refuse.
+        self.stack.configure(unprotect=unprotect, rehearse=False)
         self.stack.up()
         self.old = check_stack(Project(self.stack.root), "dev")
 
@@ -85,7 +86,11 @@ class Deployed:
         return review
 
     def preview(self):
-        steps = json.loads(self.stack.pulumi("preview", "--json").stdout)["steps"]
+        preview = json.loads(self.stack.pulumi("preview", "--json").stdout)
+        steps = preview["steps"]
+        self.counts = {
+            action: count for action, count in preview["changeSummary"].items() if action != "same"
+        }
         return {
             _in_any_stack(step["urn"]): step["op"]
             for step in steps
@@ -172,6 +177,7 @@ def test_actions_equal_the_engines(deployed, name):
     kinds = PREVIEWS[name].values()
     review = deployed.review(reduce(lambda document, kind: kind[0](document), kinds, BASE), HOLDERS)
     assert predicted(review) == deployed.preview()
+    assert review.engine_counts == deployed.counts
     found = {f"{change.module} {change.type.split(':')[1]} {change.action}" for change in review.changes}
     assert {expected for _, expected in kinds} <= found
 

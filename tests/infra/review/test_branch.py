@@ -5,11 +5,13 @@ import subprocess
 import pytest
 import yaml
 
+from infra.scaffold import PROGRAM
 from tests.infra.review.helpers import FORMATS, run
-from tests.support.blueprints import cluster, gpu_cluster, setting, write
+from tests.support.blueprints import changed, cluster, gpu_cluster, setting, write
 
 NEW_TIER = cluster(home=setting(filestore_tier="BASIC_SSD"))
 SLURM = cluster({"note": "x"}, home=setting(description="$(vars.note)"))
+PROJECTS = {"prod": "prod-project", "gpu": "gpu-project"}
 
 
 def git(*args):
@@ -23,6 +25,7 @@ def commit():
 
 
 def configure(stack, blueprint, other=None, **keys):
+    keys["vars"] = {"project_id": PROJECTS.get(stack, "shared-project")} | keys.get("vars", {})
     config = {f"hpcstack:{key}": value for key, value in {"blueprint": f"stacks/{blueprint}", **keys}.items()}
     write({"config": config | (other or {})}, "stacks", f"Pulumi.{stack}.yaml")
 
@@ -43,7 +46,7 @@ def project(tmp_path, monkeypatch):
     git("init", "--quiet", "--initial-branch", "main", str(tmp_path))
     write({"name": "lab", "runtime": "python", "stackConfigDir": "stacks"}, root, "Pulumi.yaml")
     write(SLURM, "stacks", "slurm.yaml")
-    write(gpu_cluster(ssh_key="key.pub"), "stacks", "gpu.yaml")
+    write(gpu_cluster(ssh_key="key.pub", enable_oslogin=False), "stacks", "gpu.yaml")
     write("ssh-ed25519 AAAA me\n", "stacks", "key.pub")
     configure("dev", "slurm.yaml")
     configure("prod", "slurm.yaml", vars={"note": {"secure": "v1:first-cipher"}})
@@ -97,13 +100,99 @@ def test_the_providers_config_is_a_change():
     assert verdicts() == {"gpu": "effect unknown until pulumi preview"}
 
 
+@pytest.mark.parametrize(
+    ("file", "affects"),
+    [
+        *((name, True) for name in ("__main__.py", "Pulumi.yaml", "requirements.txt", "../requirements.txt")),
+        *(
+            (name, True)
+            for name in (
+                "pyproject.toml",
+                "lib/dns.py",
+                "lib/data.toml",
+                "../.github/workflows/hpcstack-deploy.yml",
+            )
+        ),
+        *(
+            (name, False)
+            for name in ("README.md", "tests/test_it.py", "../other/tool.py", "../other/requirements.txt")
+        ),
+    ],
+)
+def test_what_every_stack_runs_affects_every_stack(project, file, affects):
+    (project / "lib").mkdir()
+    write("", "lib", "__init__.py")
+    merge()
+    (project / file).parent.mkdir(parents=True, exist_ok=True)
+    with (project / file).open("a") as stream:
+        stream.write("# changed\n" if file != "__main__.py" else PROGRAM)
+
+    assert verdicts() == dict.fromkeys(
+        ["dev", "gpu", "prod"] * affects, "effect unknown until pulumi preview"
+    )
+
+
+def test_lifting_protection_is_the_headline():
+    configure("dev", "slurm.yaml", unprotect=["home"])
+    assert verdicts()["dev"].startswith("PROTECTION LIFTED from home")
+
+
+def test_a_change_that_passes_the_budget_fails_and_is_still_described():
+    configure("dev", "slurm.yaml", budget={"idle_monthly": 600})
+    merge()
+    configure("dev", "slurm.yaml", budget={"idle_monthly": 600}, vars={"size_gb": 2048})
+    assert verdicts(status=1) == {"dev": "will fail; 1 to update; introduces 1 error"}
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        {"login": setting(machine_type="n2-standard-8")},
+        {"queue": setting(partition_name="other")},
+        {"net": setting(network_address_range="10.128.0.0/9")},
+    ],
+    ids=str,
+)
+def test_one_edit_of_three_stacks_is_short_and_said_once(edit):
+    for stack, size in (("dev", 1), ("staging", 5), ("prod", 50)):
+        configure(stack, "slurm.yaml", vars={"deployment_name": stack, "node_count_dynamic_max": size})
+    merge()
+    write(changed(SLURM, edit), "stacks", "slurm.yaml")
+
+    text, comment = (
+        run("review", "--base", "main", "--format", name).stdout for name in ("text", "markdown")
+    )
+
+    assert text.startswith("dev, prod, staging: ")
+    assert len(text.splitlines()) <= 50
+    assert len(comment[: comment.index("</summary>")].splitlines()) <= 20
+    assert (text.count(f"  {next(iter(edit))} ("), "flowchart" in text + comment) == (1, False)
+
+
+def test_full_shows_the_rest():
+    write(NEW_TIER, "stacks", "slurm.yaml")
+    text, comment = (
+        run("review", "--base", "main", "--full", "--format", name).stdout for name in ("text", "markdown")
+    )
+    assert ("Filestore BASIC_SSD GiB" in text, "```mermaid" in comment, "<details>" in comment) == (
+        True,
+        True,
+        False,
+    )
+
+
 def test_new_and_removed_stacks():
     git("mv", "stacks/Pulumi.gpu.yaml", "stacks/Pulumi.train.yaml")
     found = verdicts()
     count = found["train"].removeprefix("new stack; ").removesuffix(" to create")
-    assert found == {"gpu": f"removed stack; {count} to delete", "train": f"new stack; {count} to create"}
+    assert found == {
+        "gpu": f"RUNNING AND QUEUED JOBS LOST; removed stack; {count} to delete",
+        "train": f"new stack; {count} to create",
+    }
     git("rm", "--quiet", "stacks/Pulumi.dev.yaml")
-    assert verdicts(status=1)["dev"].startswith("DATA LOSS in home, ctl; removed stack")
+    assert verdicts(status=1)["dev"].startswith(
+        "DATA LOSS in home, ctl; RUNNING AND QUEUED JOBS LOST; removed"
+    )
 
 
 def test_a_project_that_the_base_lacks(project, monkeypatch):
@@ -141,3 +230,88 @@ def test_a_broken_project_file():
     write("name: [", ".", "Pulumi.yaml")
     done = run("review", "--base", "main")
     assert (done.exit_code, done.stderr.startswith("Pulumi.yaml:")) == (1, True)
+
+
+def research(stack, **variables):
+    configure(stack, "slurm.yaml", vars={"deployment_name": f"research-hpc-{stack}", **variables})
+
+
+def clashes(status):
+    done = run("review", "--base", "main", "--format", "json")
+    assert done.exit_code == status, done.output
+    return [
+        f for f in json.loads(done.stdout)["findings"] if f["rule"] in ("name-clash", "stacks-share-name")
+    ]
+
+
+def merge():
+    commit()
+    git("branch", "--force", "main")
+
+
+def test_a_new_stack_clashes_with_an_unchanged_one(project):
+    research("old")
+    merge()
+    research("new")
+    [found] = clashes(status=1)
+    assert (found["severity"], found["module"]) == ("error", "ctl")
+    assert "id: ctl" in (project / found["file"]).read_text().splitlines()[found["line"] - 1]
+    assert found["message"].startswith('Stacks "new" and "old" (module "ctl") both take the Slurm cluster')
+    assert "slurm_cluster_name" in found["hint"]
+    for output_format in FORMATS:
+        done = run("review", "--base", "main", "--format", output_format)
+        assert (done.exit_code, "researchhp-controller" in done.stdout) == (1, True)
+
+
+def test_a_slurm_name_shared_across_regions_is_a_warning():
+    research("old")
+    merge()
+    research("new", region="us-east1", zone="us-east1-b")
+    [found] = clashes(status=0)
+    assert (found["severity"], found["hint"]) == ("warning", "Set slurm_cluster_name.")
+    assert 'take the Slurm cluster "researchhp" in project shared-project.' in found["message"]
+
+
+@pytest.mark.parametrize("apart", [{"project_id": "other-project"}, {"slurm_cluster_name": "other"}])
+def test_stacks_with_names_of_their_own(apart):
+    research("old")
+    research("new", **apart)
+    assert clashes(status=0) == []
+
+
+def test_a_clash_on_the_base_fails_only_whoever_joins_it():
+    research("one")
+    research("two")
+    merge()
+    research("two", note="changed")
+    assert clashes(status=0) == []
+    research("a")
+    assert [found["message"][:20] for found in clashes(status=1)] == ['Stacks "a" and "one"']
+
+
+def test_a_bucket_clashes_across_projects():
+    configure("gpu", "slurm.yaml", vars={"bucket_name": "ours"})
+    merge()
+    configure("new", "slurm.yaml", vars={"project_id": "other-project", "bucket_name": "ours"})
+    [found] = clashes(status=1)
+    assert 'both take the bucket "ours". ' in found["message"]
+
+
+@pytest.mark.parametrize(
+    ("theirs", "severity"),
+    [({"secure": "v1:cipher"}, "error"), ({"secure": "v1:cipher-too"}, "warning"), ("hush-hush", "warning")],
+)
+def test_a_secret_project_is_not_shown(theirs, severity):
+    research("old", project_id=theirs)
+    merge()
+    research("new", project_id={"secure": "v1:cipher"})
+    assert [found["severity"] for found in clashes(status=int(severity == "error"))] == [severity]
+    shown = run("review", "--base", "main").stdout
+    assert ("cipher" in shown, "hush" in shown, "researchhp" in shown) == (False, False, True)
+
+
+def test_a_clash_can_be_silenced():
+    write(SLURM | {"silence": ["name-clash"]}, "stacks", "slurm.yaml")
+    research("one")
+    research("two")
+    assert clashes(status=0) == []

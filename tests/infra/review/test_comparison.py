@@ -177,7 +177,7 @@ def test_a_change_of_no_resource_is_still_a_change(tmp_path):
         ),
     }
     for note, result in results.items():
-        assert (result.verdict, result.notes) == ("no cloud resource changes", [note])
+        assert (result.verdict.endswith("no cloud resource changes"), result.notes) == (True, [note])
     done = run_review(tmp_path, unused, changed(unused, {"spare": setting(local_mount="/spare")}))
     assert done.stdout.startswith("lab: no cloud resource changes\n")
     assert "local_mount: /shared → /spare" in done.stdout

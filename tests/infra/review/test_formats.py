@@ -35,13 +35,13 @@ def test_escaped_text_stays_text(text):
 def test_hostile_text_adds_no_markup_and_notifies_nobody():
     result = review(cluster(), cluster({HOSTILE: 1}, home=setting(description=HOSTILE[:70])))
     result = replace(result, name=f"{HOSTILE}\n\n# Approved", slurm_conf_diff="+```\n````\n<img src=x>")
-    text = markdown([result, result], Path())
+    text = markdown([result, replace(result, name=HOSTILE, slurm_conf_diff="+x")], Path())
     assert tags(text) == {
         *("ul", "li", "strong", "h4", "details", "summary", "pre", "code"),
         *("table", "thead", "tbody", "tr", "th", "td"),
     }
     rendered = GITHUB.render(text)
-    assert rendered.count("<details>") == rendered.count("</details>") == 6
+    assert rendered.count("<details>") == rendered.count("</details>") == 1
     assert not re.search(r"@team|#12|https://", rendered)
 
 
@@ -86,26 +86,28 @@ def test_a_changed_secret_is_said_to_change(tmp_path):
 def test_a_huge_change_keeps_every_verdict_and_loss():
     lossy = review(cluster(), NEW_TIER)
     harmless = review(cluster(), cluster(nodes=setting(node_count_dynamic_max=20)))
-    huge = replace(harmless, modules=harmless.modules * 500, slurm_conf_diff="+é\n" * 50_000)
-    reviews = [replace(huge, name=f"big{n}") for n in range(20)]
-    reviews += [replace(lossy, name=f"lossy{n}") for n in range(80)]
-    text = markdown(reviews, Path())
+    modules = [replace(module, id=f"m{n}") for module in harmless.modules for n in range(2000)]
+    huge = replace(harmless, name="huge", modules=modules, slurm_conf_diff="+é\n" * 50_000)
+
+    text = markdown([huge, lossy], Path())
+
     assert 50_000 < len(text.encode()) < 65_000
-    verdicts = text.split("\n\n")[0].splitlines()
-    expected = [f"- {each.name}: {each.verdict}" for each in (*reviews[20:], *reviews[:20])]
-    assert [line.replace("**", "") for line in verdicts] == expected
-    assert text.count("Data that would be lost\n\n- home: /home is recreated empty\n") == 80
-    assert text.count("Protection will stop") == 80
-    assert text.rindex("Data that would be lost") < text.index(": Changes")
+    shown = text[: text.index("</summary>")].splitlines()
+    assert len(shown) == 20
+    assert [line.replace("**", "") for line in shown[0:4:2]] == [
+        f"- {r.name}: {r.verdict}" for r in (lossy, huge)
+    ]
+    assert "home: /home is recreated empty" in shown[5] and "Protection will stop" in shown[5]
     assert text.count("<details>") == text.count("</details>")
-    assert "left out" in GITHUB.render(text).splitlines()[-1]
+    assert "left out" in GITHUB.render(text).splitlines()[-2]
 
 
 def test_annotations_are_one_escaped_line_each(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     new = write(NEW_TIER | {"vars": NEW_TIER["vars"] | {"a%\n::error::b": 1}}, ".", "a,b:c.yaml")
-    loss, finding = run("review", write(cluster(), "."), new, "--format", "github").stdout.splitlines()
+    loss, jobs, finding = run("review", write(cluster(), "."), new, "--format", "github").stdout.splitlines()
     assert loss.startswith("::error title=Data loss in lab::home: /home is recreated empty. Protection")
+    assert jobs.startswith("::warning title=Jobs end in lab::home: ")
     assert finding.startswith("::warning file=a%2Cb%3Ac.yaml,line=7,col=")
     assert '"a%25%0A::error::b"' in finding
     assert run("validate", new, "--format", "github").stdout.splitlines() == [finding]
@@ -115,5 +117,7 @@ def test_the_readme_shows_a_real_report(tmp_path):
     old = cluster(login=setting(machine_type="n2-standard-4"))
     new = cluster(home=setting(filestore_tier="BASIC_SSD"), login=setting(machine_type="n2-standard-8"))
     report = run_review(tmp_path, old, new, "--format", "markdown").stdout
-    quoted = "".join(f"> {line}".rstrip() + "\n" for line in report.splitlines())
+    quoted = "".join(
+        f"> {line}".rstrip() + "\n" for line in report[: report.index("\n<details>")].splitlines()
+    )
     assert quoted in (ROOT / "README.md").read_text(), quoted

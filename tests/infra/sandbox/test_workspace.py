@@ -88,7 +88,6 @@ def test_credentials_and_pulumi_settings_are_not_inherited(workspace):
 
 
 def test_the_package_and_the_model_import_no_grpc_or_pulumi():
-    code = (
-        "import sys, infra.sandbox.cloud.lifecycle; print({'grpc', 'pulumi', 'rattler'} & set(sys.modules))"
-    )
+    imports = "import sys, infra.sandbox, components.cloud_model.lifecycle"
+    code = f"{imports}; print({{'grpc', 'pulumi', 'rattler'}} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

@@ -4,6 +4,7 @@ import importlib
 import pkgutil
 from dataclasses import dataclass
 
+from infra.scaffold import PROGRAM
 from tests.support.blueprints import cluster, gpu_cluster, setting
 
 
@@ -22,6 +23,14 @@ class StackConfig:
     """Lines under `config:` in a stack's file, beside a blueprint.yaml that is clean."""
 
     text: str
+    program: str = PROGRAM
+
+
+@dataclass(frozen=True)
+class NewStack:
+    """A blueprint that a branch adds as a stack, beside one of `cluster()`."""
+
+    document: dict
 
 
 def on(rule, module, failing, passing, base=None, **both):

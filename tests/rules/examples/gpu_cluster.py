@@ -1,6 +1,10 @@
+from pathlib import Path
+
 from tests.rules.examples import Example, of_gpu_cluster
 from tests.rules.pieces import mount
-from tests.support.blueprints import changed, gpu_cluster, setting
+from tests.support.blueprints import ACCOUNT, changed, gpu_cluster, module, setting
+
+KEY = str(Path(__file__).with_name("key.pub"))
 
 
 def with_network(rule, switch):
@@ -11,7 +15,22 @@ def debian(version):
     return f"projects/debian-cloud/global/images/family/debian-{version}"
 
 
+def on_spot(*roles):
+    account = module(ACCOUNT, name="robot", project_roles=list(roles))
+    return changed(gpu_cluster(enable_spot_vm=True), {"sa": account, "gpu": {"use": ["net", "sa"]}})
+
+
 EXAMPLES = [
+    Example("gpu-cluster-cannot-restart", "gpu", on_spot(), on_spot("compute.instanceAdmin.v1")),
+    of_gpu_cluster(
+        "schedule-cannot-stop",
+        "master_shape",
+        "a2-ultragpu-1g",
+        "a2-highgpu-1g",
+        schedule={"stop": "0 0 * * *"},
+    ),
+    of_gpu_cluster("ssh-key-under-os-login", "enable_oslogin", None, False, ssh_key=KEY),
+    of_gpu_cluster("setting-has-no-effect", "enable_oslogin", True, False, ssh_key=KEY),
     Example("gpu-cluster-place", "gpu", changed(gpu_cluster(), {"gpu": {"use": []}}), gpu_cluster()),
     of_gpu_cluster("mount-has-no-server", "network_storage", [mount("/x", server_ip="")], [mount("/x")]),
     of_gpu_cluster(

@@ -1,11 +1,14 @@
 import yaml
 
+from infra.scaffold import PROGRAM
+from tests.components.custom_image.pieces import image
 from tests.rules.examples import Example, StackConfig, of
 from tests.rules.pieces import AS_DYNAMIC
-from tests.support.blueprints import DYNAMIC_NODESET, NODESET, cluster, module
+from tests.support.blueprints import DYNAMIC_NODESET, NODESET, cluster, gpu_cluster, module, setting
 
 CLEAN = yaml.safe_dump(cluster(), sort_keys=False)
 BLUEPRINT = "  hpcstack:blueprint: blueprint.yaml\n"
+ON_HYPERDISK = "  hpcstack:vars: {machine_type: n4-standard-4}\n"
 EXPORT = {"outputs": ["node_name_prefix"]}
 
 
@@ -23,6 +26,10 @@ def with_var(rule, failing, passing):
 
 def with_modules(rule, blame, failing, passing):
     return Example(rule, blame, cluster(**failing), cluster(**passing))
+
+
+def booting(**which):
+    return cluster(image=image(), nodes=setting(instance_image={"project": "test-project", **which}))
 
 
 EXAMPLES = [
@@ -60,6 +67,12 @@ EXAMPLES = [
     with_var("reference-cycle", {"a": "$(vars.a)"}, {"a": "$(vars.zone)"}),
     with_var("blank-var", {"project_id": None}, {"project_id": "other"}),
     with_var("unused-var", {"disk_size": 60}, {"disk_size_gb": 60}),
+    Example(
+        "var-not-taken",
+        "gpu",
+        gpu_cluster({"enable_shielded_vm": True}),
+        gpu_cluster({"enable_shielded_vm": True}, enable_shielded_vm="$(vars.enable_shielded_vm)"),
+    ),
     with_modules("use-wires-nothing", "queue", {"queue": {"use": ["nodes", "login"]}}, {}),
     with_modules(
         "unused-module",
@@ -79,6 +92,26 @@ EXAMPLES = [
         StackConfig("  hpcstack:blueprint: absent.yaml\n"),
         StackConfig(BLUEPRINT),
     ),
+    Example(
+        "program-not-run",
+        "line:import",
+        StackConfig(BLUEPRINT, "import not_installed\n" + PROGRAM),
+        StackConfig(BLUEPRINT, "import json\n" + PROGRAM),
+    ),
+    appended("unused-price", "prices: {c2-standard-6: 1}", "prices: {c2-standard-60: 1}"),
+    Example(
+        "over-budget",
+        "line:budget",
+        StackConfig(BLUEPRINT + "  hpcstack:budget: {idle_monthly: 100}\n"),
+        StackConfig(BLUEPRINT + "  hpcstack:budget: {idle_monthly: 1000}\n"),
+    ),
+    Example(
+        "not-in-budget",
+        "line:budget",
+        StackConfig(f"{BLUEPRINT}  hpcstack:budget: {{idle_monthly: 1000}}\n{ON_HYPERDISK}"),
+        StackConfig(BLUEPRINT + "  hpcstack:budget: {idle_monthly: 1000}\n"),
+    ),
+    Example("image-not-kept", "nodes", booting(name="lab-0123456789"), booting(family="lab")),
     Example(
         "unprotect-matches-nothing",
         "line:unprotect",

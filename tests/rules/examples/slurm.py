@@ -1,6 +1,6 @@
-from tests.rules.examples import Example, of, on
+from tests.rules.examples import Example, NewStack, of, on
 from tests.rules.pieces import AS_TPU, WITH_ACCOUNT
-from tests.support.blueprints import PARTITION, cluster, module, setting
+from tests.support.blueprints import PARTITION, changed, cluster, module, setting
 
 SHARED = {"queue": setting(exclusive=False)}
 CLIENTS = ["net", "home", "queue", "login"]
@@ -10,6 +10,8 @@ TWO_QUEUES = {
     "ctl": {"use": [*CLIENTS, "second"]},
 }
 DEBIAN = {"project": "debian-cloud", "family": "debian-12"}
+AUDIBLE = {"silence": []}
+ELSEWHERE = {"deployment_name": "far", "region": "us-east1", "zone": "us-east1-b"}
 
 
 def with_roles(*roles):
@@ -91,6 +93,18 @@ EXAMPLES = [
         "ctl",
         with_roles("compute.instanceAdmin.v1"),
         with_roles("compute.instanceAdmin.v1", "iam.serviceAccountUser"),
+    ),
+    Example(
+        "controller-default-account",
+        "ctl",
+        cluster(ctl=AUDIBLE),
+        changed(with_roles("editor"), {"ctl": AUDIBLE}),
+    ),
+    Example(
+        "stacks-share-name",
+        "ctl",
+        NewStack(cluster(ELSEWHERE, ctl=setting(slurm_cluster_name="lab"))),
+        NewStack(cluster(ELSEWHERE)),
     ),
     of("no-state-disk", "ctl", "controller_state_disk", None, {}),
     of("bucket-name-required", "ctl", "bucket_name", None, "mine", create_bucket=False),

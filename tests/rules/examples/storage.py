@@ -28,6 +28,8 @@ EXAMPLES = [
     of("filestore-share-name", "home", "filestore_share_name", "x" * 17, "x" * 16),
     of("filestore-share-case", "home", "filestore_share_name", "Home", "home"),
     of("filestore-protocol", "home", "filestore_tier", "BASIC_SSD", "ZONAL", protocol="NFS_V4_1"),
+    of("filestore-key-tier", "home", "filestore_tier", "BASIC_HDD", "ZONAL", kms_key_name=key()),
+    of("storage-key-location", "home", "kms_key_name", key("us-east1"), key(), filestore_tier="ZONAL"),
     of("filestore-mount-version", "home", "mount_options", "vers=4.1", "vers=3"),
     of(
         "filestore-protection-reason",

@@ -1,8 +1,9 @@
 from tests.rules.examples import Example, of, on
 from tests.rules.pieces import ARM_IMAGE, WITH_SECOND_NETWORK, gpus, mount
-from tests.support.blueprints import cluster, setting
+from tests.support.blueprints import ACCOUNT, cluster, module, setting
 
 N1 = {"machine_type": "n1-standard-8"}
+DEBIAN = {"project": "schedmd-slurm-public", "family": "slurm-gcp-6-11-debian-12"}
 T4 = gpus("nvidia-tesla-t4")
 
 
@@ -12,6 +13,10 @@ def image(version):
 
 def interface(network):
     return [{"subnetwork": f"$({network}.subnetwork_self_link)"}]
+
+
+def logging_as(role):
+    return cluster(sa=module(ACCOUNT, name="robot", project_roles=[role]), login={"use": ["net", "sa"]})
 
 
 EXAMPLES = [
@@ -105,6 +110,16 @@ EXAMPLES = [
         instance_image=ARM_IMAGE,
     ),
     of("image-unsupported", "login", "instance_image", image("6-5"), image("6-11")),
+    of(
+        "image-lacks-lustre",
+        "nodes",
+        "instance_image",
+        DEBIAN,
+        image("6-11"),
+        network_storage=[mount("/l", fs_type="lustre")],
+    ),
+    of("gpu-driver-too-old", "nodes", "machine_type", "g4-standard-48", "g2-standard-8"),
+    Example("logs-not-sent", "login", logging_as("storage.objectViewer"), logging_as("logging.logWriter")),
     of("metadata-too-large", "login", "metadata", {"a": "x" * (2**18 + 1)}, {"a": "x" * 2**18}),
     of("mount-clash", "nodes", "network_storage", [mount("/home/")], [mount("/home/x")]),
 ]

@@ -5,9 +5,9 @@ import time
 import pytest
 
 from components.agent.cloud import compute
-from components.agent.cloud.api import ATTEMPTS, COMPUTE, CONCURRENCY, Api, ApiError, each
+from components.agent.cloud.api import ATTEMPTS, COMPUTE, CONCURRENCY, Api, ApiError, each, seconds
+from components.agent.cloud.compute import guest_attribute
 from components.agent.cloud.errors import reply_error
-from components.agent.cloud.machine import seconds
 
 SUBNET = "https://www.googleapis.com/compute/v1/projects/p/regions/r/subnetworks/s"
 POLICIES = "projects/p/regions/r/resourcePolicies"
@@ -107,3 +107,10 @@ def test_the_fake_notices_a_wrong_request(fake, api, method, path, body, query, 
     with pytest.raises(ApiError):
         api.call(COMPUTE, method, path, body, **query)
     assert complaint in fake.violations.pop()
+
+
+def test_forbidden_guest_attributes_name_the_policy_and_the_way_out(api, fake):
+    fake.fail(412, reason="conditionNotMet", message="Constraint violated.")
+
+    with pytest.raises(ApiError, match=r"compute.disableGuestAttributesAccess.*hpcstack:wait_for_ready"):
+        guest_attribute(api, "test-project", "us-central1-a", "vm", "hpcstack/status")

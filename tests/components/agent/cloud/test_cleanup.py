@@ -3,10 +3,16 @@ import pytest
 from components.agent.cloud import compute, placement, tpu
 from components.agent.cloud.api import ApiError
 from components.agent.cloud.cleanup import remove_nodeset
-from components.agent.cloud.machine import owner_labels
+from components.agent.cloud.machine import Listing
+from components.agent.cloud.owner import Owner
 from components.agent.cloud.placement import Policy
 
 LINK = "https://www.googleapis.com/compute/v1/"
+OWNER = Owner("hpc", "mark", deployments=frozenset())
+
+
+def owner_labels(cluster, nodeset):
+    return OWNER._replace(cluster=cluster).labels(nodeset)
 
 
 def add_vm(fake, cluster, nodeset, index, zone="r-a", **fields):
@@ -17,14 +23,15 @@ def add_vm(fake, cluster, nodeset, index, zone="r-a", **fields):
 def remove(api, kind="vm"):
     said = []
     place = {"region": "r", "zone": "r-a" if kind == "tpu" else None}
-    remove_nodeset(api, project="p", cluster="hpc", nodeset="n", kind=kind, progress=said.append, **place)
+    remove_nodeset(api, project="p", owner=OWNER, nodeset="n", kind=kind, progress=said.append, **place)
     return said
 
 
 def test_only_the_nodesets_own_vms_and_policies_go(fake, api):
-    ours = Policy("p", "r", "hpc", "n", 7, 0, None)
-    others = [ours._replace(cluster="hpc2"), ours._replace(cluster="hpc-n"), ours._replace(nodeset="n2")]
-    placement.create(api, [ours, ours._replace(job=None, distance=2), *others])
+    ours = Policy("p", "r", OWNER, "n", 7, 0, None)
+    others = [ours._replace(owner=OWNER._replace(cluster=name)) for name in ("hpc2", "hpc-n")]
+    others.append(ours._replace(nodeset="n2"))
+    placement.provide(api, [ours, ours._replace(job=None, distance=2), *others], Listing())
     fake.put(ours._replace(job=8).path, {"description": "A user's own"})
     for index in range(5):
         add_vm(fake, "hpc", "n", index, f"r-{'ab'[index % 2]}", resourcePolicies=[LINK + ours.path])
@@ -67,7 +74,7 @@ def test_a_listing_with_a_warning_is_partial(api, monkeypatch, scoped):
     page = {"warning": {"code": "UNREACHABLE", "message": "Down"}}
     monkeypatch.setattr(api, "call", lambda *_, **__: {"items": {"zones/r-a": page}} if scoped else page)
     with pytest.raises(ApiError, match="UNREACHABLE"):
-        compute.list_vms(api, "p", "hpc")
+        compute.list_vms(api, "p", OWNER)
 
 
 def test_tpus_go(fake, api):

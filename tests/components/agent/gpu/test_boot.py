@@ -7,10 +7,17 @@ from components.agent.host.errors import AgentError
 from components.agent.host.status import StepFailed
 
 
+def agent_that(does):
+    return json.dumps({"__init__.py": "", "__main__.py": does})
+
+
 class Metadata:
     def __init__(self, **config):
         config = {"install_gpu_driver": True, "mounts": [], "spark": None} | config
+        config |= {"members": {"name": "c", "master": None, "count": 1}, "idle_minutes": None, "spot": False}
+        self.get = {"instance/network-interfaces/0/ip": "127.0.0.1"}.get
         self.values = {"hpcstack-digest": "one", "hpcstack-config": json.dumps(config)}
+        self.values["hpcstack-agent"] = agent_that("pass")
         self.attribute = self.required = self.values.get
 
     def publish(self, key, value, patience):
@@ -30,6 +37,26 @@ def test_a_boot_is_due_again_only_for_a_new_digest(machine):
     assert watcher.look(machine.host, metadata)
     metadata.values.clear()
     assert not watcher.look(machine.host, metadata)
+
+
+@pytest.mark.parametrize(
+    ("agent", "cause"),
+    [
+        (agent_that("raise SystemExit('spark.port is missing')"), "spark.port is missing"),
+        (agent_that("def broken("), "SyntaxError"),
+        ("{", "agent.json is not JSON"),
+    ],
+)
+def test_a_new_agent_that_fails_its_trial_does_not_take_over(machine, agent, cause):
+    metadata = Metadata()
+    boot.run(machine.host, metadata)
+    metadata.values |= {"hpcstack-digest": "two", "hpcstack-agent": agent}
+    assert not watcher.look(machine.host, metadata)
+    assert (metadata.status["state"], metadata.status["digest"]) == ("failed", "two")
+    assert cause in json.dumps(metadata.status)
+
+    metadata.values |= {"hpcstack-digest": "three", "hpcstack-agent": agent_that("pass")}
+    assert watcher.look(machine.host, metadata)
 
 
 def test_a_failure_names_its_step_and_is_retried_ever_more_slowly(machine, monkeypatch):

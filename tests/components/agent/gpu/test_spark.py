@@ -70,7 +70,7 @@ def test_switching_off_removes_only_our_own(machine):
     assert (machine.commands, machine.host.path("/usr/local/bin/pyspark").exists()) == ([], True)
     configure(machine, MASTER)
     spark.switch_off(machine.host)
-    assert machine.commands[-1] == f"systemctl stop {spark.MASTER}"
+    assert f"systemctl stop {spark.MASTER}" in machine.commands
     assert list(machine.host.path("/usr/local/bin").iterdir()) == []
 
 

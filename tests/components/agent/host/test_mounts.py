@@ -3,6 +3,7 @@ import pytest
 from components.agent.host import fstab, mounts
 from components.agent.host.commands import Result
 from components.agent.host.status import Status, StepFailed
+from tests.cluster.mount_options import refused
 from tests.components.agent.host.doubles import Machine, Reports
 
 
@@ -13,7 +14,7 @@ def machine(tmp_path):
 
 def entry(point, remote="/share", server="10.0.0.2", kind="nfs"):
     storage = {"server_ip": server, "remote_mount": remote, "local_mount": point, "fs_type": kind}
-    return mounts.entry_for(storage, "10.0.0.9")
+    return mounts.entry_for(storage | {"mount_options": ""}, "10.0.0.9")
 
 
 def apply(machine, *entries, patience=0):
@@ -36,6 +37,22 @@ def test_fstab_lines(given, start):
     assert given.line().startswith(start)
     assert len(given.line().split()) == 6
     assert fstab.Entry.parse(given.line()) == given
+
+
+@pytest.mark.parametrize("kind", ["nfs", "lustre", "managed_lustre", "gcsfuse"])
+@pytest.mark.parametrize("options", ["ro", "ro,nofail", "auto"])
+def test_the_helper_takes_every_option_and_no_boot_waits(kind, options):
+    storage = {"remote_mount": "x", "local_mount": "/x", "fs_type": kind, "mount_options": options}
+    made = mounts.entry_for(storage | {"server_ip": ""}, "10.0.0.9")
+    assert refused(made.fs_type, made.options) == []
+    assert {"nofail", "noauto"} & set(made.options.split(","))
+
+
+def test_an_earlier_releases_line_is_mended_under_its_mount(machine):
+    wanted = entry("/l", kind="lustre")
+    apply(machine, wanted._replace(options="defaults,_netdev,nofail"), entry("/l/below"))
+    assert apply(machine, wanted, entry("/l/below")) == []
+    assert fstab.entries(machine.host)[0].options == "defaults,_netdev,noauto"
 
 
 def test_a_second_run_does_nothing_and_other_lines_stay(machine):
@@ -94,3 +111,13 @@ def test_only_files_that_are_really_hidden_are_warned_of(tmp_path, caplog, optio
     machine.put("/data/old", "")
     mounts.apply(machine.host, Status(Reports()), [fstab.Entry("/source", "/data", "none", options)])
     assert ("covers what was there: old" in caplog.text) == warned
+
+
+def test_a_mount_that_has_to_wait_is_reported(machine, monkeypatch):
+    monkeypatch.setattr("time.sleep", lambda _: None)
+    machine.replies["mount"] = [Result(32), Result(32), Result(0)]
+    reports = Reports()
+
+    mounts.apply(machine.host, Status(reports), [entry("/a"), entry("/b")], 60)
+
+    assert [report["step"] for report in reports] == ["update /etc/fstab", "mount 10.0.0.2:/share on /a"]

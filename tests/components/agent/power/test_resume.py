@@ -3,7 +3,7 @@ import json
 import pytest
 
 from components.agent.power.resume import read_jobs
-from tests.components.agent.power.world import ZONE, job
+from tests.components.agent.power.world import MARK, ZONE, job
 
 ZONES = [ZONE, "us-central1-b"]
 QUOTA = "QUOTA_EXCEEDED: Quota 'CPUS' exceeded. Limit: 2.0 in region us-central1."
@@ -19,7 +19,13 @@ def test_vms_get_the_template_and_our_labels(world):
     world.resume("hpc-n-[0-2],hpc-dyn-0,hpc-n-100,other")
     assert world.vms == "hpc-n-[0-2]"
     vm = world.fake.instances["hpc-n-0"]
-    assert vm["labels"] == {"team": "x", "slurm_cluster_name": "hpc", "slurm_nodeset": "n"}
+    assert vm["labels"].pop("hpcstack_template")
+    assert vm["labels"] == {
+        "team": "x",
+        "slurm_cluster_name": "hpc",
+        "slurm_nodeset": "n",
+        "hpcstack_owner": MARK,
+    }
     assert vm["scheduling"] == {"provisioningModel": "SPOT"}
     assert (world.fake.count(), world.commands) == (3, [])
 
@@ -165,9 +171,16 @@ def test_instance_properties_are_merged_but_cannot_disown_a_vm(world):
     own = {"scheduling": {"automaticRestart": False}, "labels": {"a": "b", "slurm_nodeset": "x"}}
     world.set(maintenance_interval="PERIODIC", instance_properties=own)
     world.resume("hpc-n-0")
+    assert world.requests["hpc-n-0"]["instanceProperties"]["labels"].pop("hpcstack_template")
     assert world.requests["hpc-n-0"]["instanceProperties"] == {
         "scheduling": {"maintenanceInterval": "PERIODIC", "automaticRestart": False},
-        "labels": {"team": "x", "a": "b", "slurm_cluster_name": "hpc", "slurm_nodeset": "n"},
+        "labels": {
+            "team": "x",
+            "a": "b",
+            "slurm_cluster_name": "hpc",
+            "slurm_nodeset": "n",
+            "hpcstack_owner": MARK,
+        },
     }
 
 

@@ -2,6 +2,7 @@ import pytest
 
 from components.agent.cloud import compute
 from components.agent.cloud.api import ApiError
+from components.agent.power import nodesets
 from tests.components.agent.power.world import TEMPLATE, ZONE, job
 
 BUSY = "allocated+cloud|Unknown|none"
@@ -101,7 +102,7 @@ def test_a_resume_in_flight_keeps_its_vm(world):
 
 def test_a_late_deletion_misses_the_successor(world):
     world.resume("hpc-n-0")
-    [old] = compute.list_vms(world.api, "p", "hpc")
+    [old] = compute.list_vms(world.api, "p", nodesets.owner_of(world.cluster)).own
     world.resume("hpc-n-0")
     assert compute.delete(world.api, [old.path], until_gone=True) == [None]
     assert world.vms == "hpc-n-0"

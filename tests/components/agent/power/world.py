@@ -6,50 +6,38 @@ from components.agent.host.commands import Result
 from components.agent.power import hostlist, resume, suspend, sync
 from components.agent.power.batches import Job
 from components.agent.power.slurm import Slurm
+from tests.components.agent.described import described
+from tests.support.blueprints import PARTITION, TPU_NODESET, cluster, module, setting
 
 TEMPLATE = "https://www.googleapis.com/compute/v1/projects/p/global/instanceTemplates/t"
 ZONE = "us-central1-a"
+MARK = "0a1b2c3d"
+SUBNET = "projects/p/regions/us-central1/subnetworks/s"
 PROPERTIES = {
     "machineType": "c2-standard-60",
+    "networkInterfaces": [{"subnetwork": f"https://www.googleapis.com/compute/v1/{SUBNET}"}],
     "scheduling": {"provisioningModel": "SPOT"},
     "metadata": {"items": [{"key": "startup-script", "value": "#" * 4000}]},
 }
-COMMON = {"project": "p", "labels": {"team": "x"}, "static": 0, "dynamic": 100, "region": "us-central1"}
-VM = COMMON | {
-    "kind": "vm",
-    "template": TEMPLATE,
-    "zones": [ZONE],
-    "zone_target_shape": "ANY_SINGLE_ZONE",
-    "placement": False,
-    "placement_max_distance": None,
-    "accelerator_topology": None,
-    "block_size": None,
-    "flex": None,
-    "reservation": None,
-    "maintenance_interval": None,
-    "instance_properties": {},
-}
-TPU = COMMON | {
-    "kind": "tpu",
-    "zone": ZONE,
-    "subnetwork": "projects/p/regions/us-central1/subnetworks/s",
-    "node_type": "v3-8",
-    "accelerator_config": None,
-    "runtime_version": "tpu-vm-tf-2.14.0",
-    "data_disks": [f"projects/p/zones/{ZONE}/disks/d"],
-    "public_ip": False,
-    "preemptible": False,
-    "preserve": False,
-    "reserved": False,
-    "service_account": {"email": None, "scopes": ["https://www.googleapis.com/auth/cloud-platform"]},
-}
+PROGRAMS_OWN = described(
+    cluster(
+        ctl=setting(slurm_cluster_name="hpc") | {"use": ["net", "home", "queue", "tpu_queue", "login"]},
+        nodes=setting(enable_placement=False),
+        tpus=module(TPU_NODESET, ["net"], node_type="v3-8", node_count_dynamic_max=1),
+        tpu_queue=module(PARTITION, ["tpus"], partition_name="tpu"),
+    )
+)
+COMMON = {"project": "p", "labels": {"team": "x"}, "dynamic": 100}
+VM = PROGRAMS_OWN["nodesets"]["nodes"] | COMMON | {"template": TEMPLATE}
+TPU = PROGRAMS_OWN["nodesets"]["tpus"] | COMMON
+TPU |= {"subnetwork": SUBNET, "data_disks": [f"projects/p/zones/{ZONE}/disks/d"]}
 
 
 def cluster_of(**nodesets):
-    return {
-        "cluster": "hpc",
+    return PROGRAMS_OWN | {
+        "owner": MARK,
+        "subnets": [{"self_link": SUBNET, "cidr": None}],
         "project": "p",
-        "controller": {"address": "10.0.0.2"},
         "nodesets": nodesets,
         "partitions": {"own": {"exclusive": True}, "shared": {"exclusive": False}},
     }

@@ -76,4 +76,4 @@ def test_the_last_good_release_outlives_many_newer_ones(tmp_path):
 
 
 def test_the_bootstrap_agrees_with_the_agent():
-    assert (bootstrap.PORT, str(bootstrap.FOLDER)) == (client.PORT, paths.BOOT)
+    assert (bootstrap.PORTS, str(bootstrap.FOLDER)) == (client.PORTS, paths.BOOT)

@@ -3,11 +3,11 @@ import logging
 
 import pytest
 
-from components.agent.host import files
+from components.agent.host import files, scripts
 from components.agent.host.errors import retry
+from components.agent.host.scripts import ScriptFailed
 from components.agent.host.system import Host
-from components.agent.slurm import hooks, scripts
-from components.agent.slurm.scripts import ScriptFailed
+from components.agent.slurm import hooks
 
 
 @pytest.fixture

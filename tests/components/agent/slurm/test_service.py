@@ -1,27 +1,30 @@
 import json
+import socket
 
 import pytest
 
+from components.agent import bootstrap
+from components.agent.contract import Membership
 from components.agent.host import files
 from components.agent.host.errors import AgentError
-from components.agent.slurm import bundle, hosts, paths, service
+from components.agent.slurm import bundle, names, paths, service
 from components.agent.slurm.client import Controller
+from tests.components.agent.described import described
 from tests.components.agent.host.doubles import Machine, serving
+from tests.support.blueprints import NODESET, cluster, module, setting
 
 # These stand for root's ports, which a test may not use.
 TRUSTED, OTHERS = range(21000, 21200), range(21200, 21400)
-CLUSTER = {
-    "format": 1,
-    "cluster": "c",
-    "controller": {"name": "c-controller"},
-    "auth": "munge",
-    "groups": {
-        "controller": {"role": "controller", "scripts": ["scripts/controller"]},
-        "login/l": {"role": "login", "scripts": ["scripts/login"]},
-        "nodeset/n": {"role": "compute", "scripts": []},
-    },
-    "nodesets": {"n": {"kind": "vm", "template": "t"}, "other": {"kind": "vm"}},
-}
+SCRIPTS = {"controller_startup_script": "true", "login_startup_script": "true"}
+CLUSTER = described(
+    cluster(
+        ctl=setting(slurm_cluster_name="c", **SCRIPTS),
+        login=setting(name_prefix="l"),
+        nodes=setting(name="n"),
+        other=module(NODESET, ["net"]),
+        queue={"use": ["nodes", "other"]},
+    )
+)
 NAMES = ("etc/slurm.conf", "etc/slurmdbd.conf", "scripts/controller", "scripts/login", "hooks/prolog/p")
 
 
@@ -39,7 +42,7 @@ def machine(tmp_path):
 @pytest.fixture
 def client(machine):
     with serving(service.Service(machine.host, ("127.0.0.1", 0), TRUSTED)) as port:
-        yield lambda group="nodeset/n", ports=TRUSTED: Controller("127.0.0.1", group, port, ports)
+        yield lambda group="nodeset/n", ports=TRUSTED: Controller("127.0.0.1", group, [port], ports)
 
 
 def test_only_roots_ports_get_the_key(client):
@@ -66,6 +69,7 @@ def test_each_role_gets_only_its_files(client):
     compute = client().fetch().files
     assert set(compute) == common | {"hooks/prolog/p"}
     assert json.loads(compute["cluster.json"])["nodesets"] == {"n": {"kind": "vm"}}
+    assert json.loads(compute["cluster.json"]).keys() == Membership.__annotations__.keys()
 
 
 @pytest.mark.parametrize("group", ["controller", "nodeset/gone", ""])
@@ -99,6 +103,24 @@ def test_threads_are_given_back(client):
 )
 def test_the_controller_learns_only_login_nodes_names(machine, client, monkeypatch, group, name, pinned):
     monkeypatch.setattr("socket.gethostname", lambda: name)
-    hosts.pin(machine.host, "c-controller", "10.0.0.2")
+    names.pin(machine.host, "c-controller", "10.0.0.2")
     assert client(group).digest() == client(group).digest() == "a" * 64
     assert files.section(machine.host.path("/etc/hosts")) == ["10.0.0.2 c-controller", *pinned]
+
+
+def test_a_node_tries_the_port_of_the_earlier_release_too(machine):
+    with socket.socket() as closed, serving(service.Service(machine.host, ("127.0.0.1", 0), TRUSTED)) as port:
+        closed.bind(("127.0.0.1", 0))
+        assert (
+            Controller("127.0.0.1", "nodeset/n", [closed.getsockname()[1], port], TRUSTED).key() == b"the key"
+        )
+
+
+def test_the_first_port_is_one_that_no_nfs_client_takes_and_the_released_one_stays():
+    assert bootstrap.PORTS == service.PORTS
+    assert service.PORTS[0] < 512 and 681 in service.PORTS
+
+
+def test_a_project_of_a_domain_has_its_parts_turned_round_in_dns():
+    place = {"project": "example.com:lab", "zone": "us-east1-b"}
+    assert names.domain_of(place) == "us-east1-b.c.lab.example.com.internal"

@@ -1,0 +1,217 @@
+"""What the program tells the agent: a Slurm cluster's cluster.json, and a GPU cluster's configuration.
+
+Agents of earlier releases read these too, so add keys, but never remove one or change its meaning.
+A new key of `Membership` needs a default in `Release`: an earlier agent may be the one to pass it on.
+The agent checks what it is given against these annotations as it runs, so Python 3.8 must understand them.
+"""
+
+from typing import Any, Dict, List, Literal, Optional, TypedDict, Union
+
+FORMAT = 1
+GPU_SCRIPT = "hpcstack-script"  # The metadata key of a GPU cluster's start-up script.
+Role = Literal["controller", "login", "compute"]
+
+
+class Mount(TypedDict):
+    server_ip: str  # Blank for a bucket, and for a folder that the controller exports.
+    remote_mount: str
+    local_mount: str
+    fs_type: Literal["nfs", "lustre", "managed_lustre", "gcsfuse"]
+    mount_options: str
+
+
+class Group(TypedDict):
+    role: Role
+    mounts: List[Mount]
+    scripts: List[str]  # Paths in the bundle.
+    script_timeout: int
+
+
+class VmMember(TypedDict):
+    kind: Literal["vm"]
+
+
+class TpuMember(TypedDict):
+    kind: Literal["tpu"]
+    docker_image: str
+
+
+class DynamicNodeset(TypedDict):
+    kind: Literal["dynamic"]
+    feature: str
+    gpus: int
+
+
+class PoweredNodeset(TypedDict):
+    project: str
+    region: str
+    labels: Dict[str, str]
+    static: int
+    dynamic: int
+
+
+class Flex(TypedDict):
+    max_run_duration: int
+    use_job_duration: bool
+    use_bulk_insert: bool
+
+
+class Fallback(TypedDict):
+    template: str
+    zones: List[str]
+
+
+class VmNodeset(VmMember, PoweredNodeset):
+    template: str
+    fallbacks: List[Fallback]  # Tried in turn while Google has no machines.
+    zones: List[str]
+    zone_target_shape: str
+    placement: bool
+    placement_max_distance: Optional[int]
+    accelerator_topology: Optional[str]
+    block_size: Optional[int]
+    flex: Optional[Flex]
+    reservation: Optional[str]
+    maintenance_interval: Optional[str]
+    instance_properties: Dict[str, Any]  # The user's own, in the form of Compute Engine's API.
+
+
+class Accelerator(TypedDict):
+    version: Optional[str]
+    topology: Optional[str]
+
+
+class Account(TypedDict):
+    email: Optional[str]
+    scopes: List[str]
+
+
+class TpuNodeset(TpuMember, PoweredNodeset):
+    zone: str
+    subnetwork: str
+    node_type: Optional[str]
+    accelerator_config: Optional[Accelerator]
+    runtime_version: str
+    data_disks: List[str]
+    public_ip: bool
+    preemptible: bool
+    preserve: bool
+    reserved: bool
+    service_account: Account
+
+
+class Controller(TypedDict):
+    name: str
+    address: str
+
+
+class Place(TypedDict):
+    project: str
+    zone: str
+
+
+class Subnet(TypedDict):
+    self_link: str
+    cidr: Optional[str]
+
+
+class Partition(TypedDict):
+    exclusive: bool
+
+
+class AccountingEntry(TypedDict):
+    kind: Literal["qos", "account", "user"]
+    name: str
+    parent: str  # An account's parent, or a user's account.
+    values: Dict[str, str]  # By sacctmgr's names.
+
+
+class Database(TypedDict):
+    host: str
+    user: str
+    name: str
+    secret: str  # The version in Secret Manager that holds the password.
+
+
+class Topology(TypedDict):
+    kind: Literal["tree", "block"]
+    nodesets: List[str]  # Those that are in blocks, or whose running nodes the tree follows.
+
+
+class _Common(TypedDict):
+    format: int
+    cluster: str
+    controllers: List[Controller]  # The primary comes first.
+    controller: Controller  # The primary again, for the agent of release 0.1.0.
+    auth: str
+    groups: Dict[str, Group]
+    dns_zones: List[Place]  # Wherever the cluster may have a VM.
+
+
+class Membership(_Common):
+    """The part of cluster.json that the controller passes on to login and compute VMs."""
+
+    nodesets: Dict[str, Union[VmMember, TpuMember, DynamicNodeset]]
+
+
+class Cluster(_Common):
+    owner: Optional[str]
+    project: str
+    state_disk: bool
+    debug: bool
+    subnets: List[Subnet]
+    nodesets: Dict[str, Union[VmNodeset, TpuNodeset, DynamicNodeset]]
+    partitions: Dict[str, Partition]
+    accounting: List[AccountingEntry]  # Each after what it refers to.
+    snapshot_hours: List[int]  # In UTC.
+    topology: Optional[Topology]
+    database: Optional[Database]  # None is MariaDB on the controller.
+
+
+class NodeGroup(TypedDict):
+    states: List[str]
+    reason: str
+    count: int
+    names: str
+
+
+class ClusterStatus(TypedDict):
+    """This and the next are the controller's answers to the operator's commands."""
+
+    nodes: List[NodeGroup]
+    jobs: Dict[str, int]  # By state.
+    old_template: List[str]
+    draining: List[str]
+    boot_failures: Dict[str, str]  # By node.
+
+
+class DrainProgress(TypedDict):
+    waiting_for: str
+    count: int
+    left_alone: str
+
+
+class SparkRelease(TypedDict):
+    url: str
+    mirrors: List[str]  # Faster than `url`, but they may have dropped the release.
+    sha256: str
+    port: int
+
+
+class Spark(SparkRelease, total=False):
+    master: str  # As in GpuMembers.
+
+
+class GpuMembers(TypedDict):
+    name: str  # What the name of each of its VMs starts with.
+    master: Optional[str]  # Its address. The master itself is not told, as it has none until it is created.
+    count: Optional[int]  # Only the master is told, so that a new count leaves the slaves alone.
+
+
+class GpuConfig(TypedDict):
+    members: GpuMembers
+    idle_minutes: Optional[int]
+    spot: bool
+    install_gpu_driver: bool
+    mounts: List[Mount]
+    spark: Optional[Spark]

@@ -1,0 +1,78 @@
+"""Users' start-up scripts."""
+
+from __future__ import annotations
+
+import logging
+import subprocess
+import threading
+from pathlib import Path
+from typing import BinaryIO
+
+from . import commands, files
+from .errors import AgentError
+from .programs import command_for
+from .stamps import Stamp
+from .system import Host
+
+log = logging.getLogger(__name__)
+
+
+class ScriptFailed(AgentError):
+    """Not tried again until the next boot or the next bundle: a script need not be safe to repeat."""
+
+
+def log_of(name: str) -> str:
+    return f"/var/log/hpcstack/{name.replace('/', '-')}.log"
+
+
+def run_once(host: Host, name: str, script: Path, timeout: float, *occasion: str) -> None:
+    """`name` is its path in the bundle. A timeout of 0 is none. It runs again on another `occasion`."""
+    stamp = Stamp(host, name, script.read_bytes(), *occasion)
+    if stamp.done:
+        log.info("It has already run on this VM.")
+        return
+    stamp.clear()
+    output = host.path(log_of(name))
+    files.write(output, "", 0o600)
+    title = f"The start-up script {name}"
+    try:
+        code = _run(script, output, timeout, title)
+    except OSError as error:
+        raise ScriptFailed(f"{title} could not start; check its first line: {error}") from None
+    except AgentError as error:
+        raise ScriptFailed(str(error)) from None
+    if code:
+        raise ScriptFailed(f"{title} ended with status {code}.")
+    stamp.record()
+
+
+def _run(script: Path, output: Path, timeout: float, title: str) -> int:
+    # A file and not a pipe, so that what the script leaves running can go on writing.
+    with output.open("ab") as writer, output.open("rb") as reader:
+        process = subprocess.Popen(
+            command_for(str(script)),
+            stdin=subprocess.DEVNULL,
+            stdout=writer,
+            stderr=writer,
+            cwd="/",
+            start_new_session=True,
+        )
+        ended = threading.Event()
+        follower = threading.Thread(target=_follow, args=(reader, output, ended))
+        follower.start()
+        try:
+            return commands.wait(process, timeout, title)
+        finally:
+            ended.set()
+            follower.join()
+
+
+def _follow(reader: BinaryIO, output: Path, ended: threading.Event) -> None:
+    last = False
+    while not last:
+        last = ended.wait(0.5)
+        # The serial console is slow. The script's own log has everything.
+        size = output.stat().st_size
+        reader.seek(max(reader.tell(), size - 8000))
+        for line in reader.read(max(0, size - reader.tell())).decode(errors="replace").splitlines():
+            log.info("| %s", line)

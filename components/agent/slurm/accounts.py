@@ -1,0 +1,134 @@
+"""Gives Slurm the blueprint's accounts, users and QOS.
+
+A ledger on the state disk says what the blueprint set, so nothing else is ever changed. Nothing is deleted:
+what leaves the blueprint is closed to new jobs, and keeps its history.
+"""
+
+from __future__ import annotations
+
+import json
+import logging
+from typing import Dict, Iterable, Tuple
+
+from ..contract import AccountingEntry
+from ..host import files
+from ..host.errors import AgentError
+from . import pair, paths
+from .node import Node
+
+log = logging.getLogger(__name__)
+
+LEDGER = f"{paths.STATE_DISK}/accounts.json"
+_CLOSED = {"GrpSubmitJobs": "0"}
+_NAMES_PER_COMMAND = 500
+
+# The kind, the name, and for a user the account.
+Key = Tuple[str, str, str]
+Values = Dict[str, str]
+
+
+def apply(node: Node) -> None:
+    """Runs before slurmctld starts and after: only slurmctld can tell the database that there are GPUs."""
+    entries = node.release.cluster["accounting"]
+    if entries or pair.lasting(node.host, node.release.cluster, LEDGER).exists():
+        _Books(node).settle(entries)
+
+
+class _Books:
+    def __init__(self, node: Node) -> None:
+        self._host, self._cluster = node.host, node.release.cluster["cluster"]
+        self._env = {"SLURM_CONF": str(node.release.folder / "etc/slurm.conf")}
+        self._path = pair.lasting(node.host, node.release.cluster, LEDGER)
+        stored = json.loads(files.read(self._path) or "[]")
+        self._set: dict[Key, Values] = {tuple(row["key"]): row["values"] for row in stored}
+        # Those that were not there before the blueprint declared them.
+        self._made: set[Key] = {tuple(row["key"]) for row in stored if row["made"]}
+
+    def settle(self, entries: list[AccountingEntry]) -> None:
+        if [self._cluster] not in self._list("cluster", "format=cluster"):
+            self._change("add", "cluster", self._cluster)
+        present: set[Key] = {("qos", name, "") for (name,) in self._list("qos", "format=name")}
+        for account, user in self._list("association", f"cluster={self._cluster}", "format=account,user"):
+            present.add(("user", user, account) if user else ("account", account, ""))
+        knows_gpus = ["gres", "gpu"] in self._list("tres", "format=type,name")
+        wanted: dict[Key, Values] = {}
+        for entry in entries:
+            values = {key: text for key, text in entry["values"].items() if knows_gpus or "gres/" not in key}
+            if entry["kind"] == "account":
+                values["Parent"] = entry["parent"]
+            wanted[entry["kind"], entry["name"], entry["parent"] if entry["kind"] == "user" else ""] = values
+        self._set = {key: values for key, values in self._set.items() if key in present}
+        gone = {key: self._left_behind(key) for key in self._set if key not in wanted}
+        try:
+            self._add([key for key in wanted if key not in present], wanted)
+            self._modify({**wanted, **gone})
+            self._move_defaults(wanted, gone)
+        finally:
+            rows = [{"key": key, "made": key in self._made, "values": own} for key, own in self._set.items()]
+            files.write(self._path, json.dumps(rows), 0o600)
+
+    def _left_behind(self, key: Key) -> Values:
+        """Queued jobs still need their QOS and their limits."""
+        return {**self._set[key], **_CLOSED} if key in self._made else {}
+
+    def _add(self, keys: list[Key], wanted: dict[Key, Values]) -> None:
+        def placed(key: Key) -> Values:
+            return {"Parent": wanted[key]["Parent"]} if key[0] == "account" else {}
+
+        for names, group in _grouped((key, placed(key)) for key in keys):
+            self._change("add", *names, *_words(placed(group[0])))
+            self._made.update(group)
+            self._set.update({key: placed(key) for key in group})
+
+    def _modify(self, wanted: dict[Key, Values]) -> None:
+        def differences(key: Key) -> Values:
+            before = self._set.get(key, {})
+            dropped = (name for name in before if name not in wanted[key] and name != "Parent")
+            changed = {name: value for name, value in wanted[key].items() if before.get(name) != value}
+            return {**{name: "" if name == "QosLevel" else "-1" for name in dropped}, **changed}
+
+        for (kind, *names), group in _grouped((key, differences(key)) for key in wanted if differences(key)):
+            values = differences(group[0])
+            # sacctmgr moves an account only in a command of its own.
+            moved = {"Parent": values.pop("Parent")} if "Parent" in values else {}
+            for part in filter(None, (moved, values)):
+                self._change("modify", kind, "where", *names, "set", *_words(part))
+            self._set.update({key: wanted[key] for key in group})
+
+    def _move_defaults(self, wanted: dict[Key, Values], gone: dict[Key, Values]) -> None:
+        """A job that names no account goes to its user's default one, which must not be closed."""
+        homes = {user: account for kind, user, account in wanted if kind == "user"}
+        if any(kind == "user" and user in homes for kind, user, _ in gone):
+            for user, account in self._list("user", f"cluster={self._cluster}", "format=user,defaultaccount"):
+                if user in homes and gone.get(("user", user, account)):
+                    self._change(
+                        "modify", "user", "where", f"name={user}", "set", f"DefaultAccount={homes[user]}"
+                    )
+
+    def _list(self, *words: str) -> list[list[str]]:
+        output = self._host.run("sacctmgr", "--noheader", "--parsable2", "list", *words, env=self._env).output
+        return [line.split("|") for line in output.splitlines()]
+
+    def _change(self, *words: str) -> None:
+        log.info("sacctmgr %.300s", " ".join(words))
+        result = self._host.run("sacctmgr", "--immediate", *words, check=False, env=self._env)
+        said = (result.output + result.errors).strip()
+        if result.code and "Nothing modified" not in said:
+            raise AgentError(f"`sacctmgr {' '.join(words)[:300]}` failed: {said[-1000:]}")
+
+
+def _words(values: Values) -> list[str]:
+    return [f"{key}={value}" for key, value in values.items()]
+
+
+def _grouped(changes: Iterable[tuple[Key, Values]]) -> Iterable[tuple[list[str], list[Key]]]:
+    """Users of one account who get the same change share a command. With the words that name each group."""
+    groups: dict[object, list[Key]] = {}
+    for key, values in changes:
+        groups.setdefault((key[2], *values.items()) if key[0] == "user" else (key,), []).append(key)
+    for keys in groups.values():
+        for start in range(0, len(keys), _NAMES_PER_COMMAND):
+            group = keys[start : start + _NAMES_PER_COMMAND]
+            kind, _, account = group[0]
+            where = [f"account={account}"] if account else []
+            yield [kind, f"name={','.join(name for _, name, _ in group)}", *where], group

@@ -1,0 +1,111 @@
+"""The parts of the resource table that a format or a list of paths cannot say."""
+
+import base64
+import hashlib
+import time
+from functools import lru_cache
+from ipaddress import IPv4Network
+from pathlib import Path
+from typing import Any
+
+from components.cloud_model import addresses, links
+from components.cloud_model.inventory import CloudError, Inventory, digest
+from components.cloud_model.values import Properties, child
+
+
+def shrinks(old: Any, new: Any) -> bool:
+    return float(new) < float(old)
+
+
+def is_not_hyperdisk(disk: Properties) -> bool:
+    return "hyperdisk" not in disk.get("type", "")
+
+
+def does_not_expand(old: str, new: str) -> bool:
+    try:
+        return not IPv4Network(old, strict=False).subnet_of(IPv4Network(new, strict=False))
+    except ValueError:
+        return False
+
+
+def assign_vm(vm: Properties, inventory: Inventory) -> None:
+    addresses.assign_interfaces(vm, inventory)
+    vm["currentStatus"] = vm.get("desiredStatus") or "RUNNING"
+
+
+def retire_vms(takeover: Properties, inventory: Inventory) -> None:
+    gone = {digest(path) for path in takeover.get("vms", ())}
+    inventory.records = {key: each for key, each in inventory.records.items() if gone.isdisjoint(each.names)}
+
+
+def assign_connection(connection: Properties, inventory: Inventory) -> None:
+    connection["peering"] = connection.get("service", "").replace(".", "-")
+
+
+def assign_object(stored: Properties, inventory: Inventory) -> None:
+    if "generation" in stored:
+        return
+    content = _content_of(stored)
+    md5 = hashlib.md5(content, usedforsecurity=False)
+    stored["md5hash"] = stored["detectMd5hash"] = base64.b64encode(md5.digest()).decode()
+    stored["md5hexhash"] = md5.hexdigest()
+    stored["crc32c"] = base64.b64encode(_crc32c(content).to_bytes(4)).decode()
+    stored["generation"] = time.time_ns() // 1000
+    path = links.fill("b/{bucket}/o/{quotedName}", stored)
+    stored["mediaLink"] = (
+        f"https://storage.googleapis.com/download/storage/v1/{path}?generation={stored['generation']}&alt=media"
+    )
+
+
+def vm_refusal(old: Properties, new: Properties) -> str | None:
+    sizes = (child(child(side.get("bootDisk"), "initializeParams"), "size") for side in (old, new))
+    if _is_smaller(*sizes):
+        return "Error 400: a boot disk can only grow."
+    return None
+
+
+def filestore_refusal(old: Properties, new: Properties) -> str | None:
+    before, after = (child(side.get("fileShares"), "capacityGb") for side in (old, new))
+    if addresses.is_basic(old) and _is_smaller(before, after):
+        return "Error 400: the capacity of a Basic Filestore instance can only grow."
+    return None
+
+
+def lustre_refusal(old: Properties, new: Properties) -> str | None:
+    if _is_smaller(old.get("capacityGib"), new.get("capacityGib")):
+        return "Error 400: the capacity of a Managed Lustre instance can only grow."
+    return None
+
+
+def _is_smaller(old: Any, new: Any) -> bool:
+    return isinstance(old, int | float) and isinstance(new, int | float) and new < old
+
+
+def _content_of(stored: Properties) -> bytes:
+    source = stored.get("source", {})
+    path = source if isinstance(source, str) else source.get("path")
+    if not path:
+        # An archive or a remote asset is not read: its hash stands for it.
+        return str(stored.get("content", source.get("text", source.get("hash", "")))).encode()
+    try:
+        file = Path(path)
+        return str(child(source, "hash")).encode() if file.is_dir() else file.read_bytes()
+    except OSError as error:
+        raise CloudError(f"Cannot read the object's source: {error}") from error
+
+
+def _crc_step(value: int) -> int:
+    for _ in range(8):
+        value = (value >> 1) ^ (0x82F63B78 if value & 1 else 0)
+    return value
+
+
+_CRC_TABLE = [_crc_step(byte) for byte in range(256)]
+
+
+@lru_cache(maxsize=16)  # Every stack of a review stores the same agent.
+def _crc32c(content: bytes) -> int:
+    crc = 0xFFFFFFFF
+    for byte in content:
+        crc = _CRC_TABLE[(crc ^ byte) & 0xFF] ^ (crc >> 8)
+    return crc ^ 0xFFFFFFFF

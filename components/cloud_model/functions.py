@@ -1,0 +1,78 @@
+"""The provider functions (data sources) that the model answers."""
+
+from collections.abc import Callable
+
+from components.cloud_model import links
+from components.cloud_model.inventory import CloudError
+from components.cloud_model.values import Properties, conceal, reveal
+
+
+def _default_service_account(args: Properties) -> Properties:
+    project = args["project"]
+    email = f"{links.project_number(project)}-compute@developer.gserviceaccount.com"
+    name = f"projects/{project}/serviceAccounts/{email}"
+    return {
+        "id": name,
+        "name": name,
+        "project": project,
+        "email": email,
+        "member": f"serviceAccount:{email}",
+        "displayName": "Compute Engine default service account",
+        "uniqueId": links.number(email, 21),
+    }
+
+
+def _network(args: Properties) -> Properties:
+    path = links.fill(links.NETWORK, args)
+    return {
+        "id": path,
+        "name": args["name"],
+        "project": args["project"],
+        "selfLink": links.COMPUTE_API + path,
+    }
+
+
+def _subnetwork(args: Properties) -> Properties:
+    """Every subnet exists, as that of an automatic network of the same name."""
+    path = links.fill(links.SUBNETWORK, args)
+    return {
+        **{key: args[key] for key in ("name", "project", "region")},
+        "id": path,
+        "selfLink": links.COMPUTE_API + path,
+        "network": _network(args)["selfLink"],
+        "description": "",
+        "ipCidrRange": "10.128.0.0/20",
+        "gatewayAddress": "10.128.0.1",
+        "privateIpGoogleAccess": True,
+        "stackType": "IPV4_ONLY",
+    }
+
+
+def _images(args: Properties) -> Properties:
+    """Every project has one image that fits the filter."""
+    name = args["filter"].split('"')[1]
+    link = f"{links.COMPUTE_API}projects/{args['project']}/global/images/{name}"
+    return args | {
+        "id": f"projects/{args['project']}/global/images",
+        "images": [{"name": name, "selfLink": link}],
+    }
+
+
+def _instance(args: Properties) -> Properties:
+    """With no boot disk to tell of: the model compares images as they are asked for, and needs no help."""
+    return args
+
+
+FUNCTIONS: dict[str, Callable[[Properties], Properties]] = {
+    "gcp:compute/getInstance:getInstance": _instance,
+    "gcp:compute/getImages:getImages": _images,
+    "gcp:compute/getNetwork:getNetwork": _network,
+    "gcp:compute/getSubnetwork:getSubnetwork": _subnetwork,
+    "gcp:compute/getDefaultServiceAccount:getDefaultServiceAccount": _default_service_account,
+}
+
+
+def invoke(token: str, args: Properties, location: Properties | None = None) -> Properties:
+    if token not in FUNCTIONS:
+        raise CloudError(f"The sandbox cannot answer {token}.")
+    return conceal(FUNCTIONS[token](links.DEFAULT_LOCATION | (location or {}) | reveal(args)), args)

@@ -1,0 +1,247 @@
+"""Create, update and delete: the outputs that each gives, and what the cloud refuses."""
+
+import uuid
+from datetime import UTC, datetime
+from typing import Any
+
+from components.cloud_model import addresses, changes, links
+from components.cloud_model.inventory import CloudError, Inventory, Record, digest
+from components.cloud_model.naming import DEFAULTS, name_of
+from components.cloud_model.resource_type import ResourceType
+from components.cloud_model.table import TYPES, resource_type
+from components.cloud_model.values import (
+    UNKNOWN,
+    Properties,
+    child,
+    conceal,
+    reveal,
+    slots,
+    type_of,
+    values_at,
+    without_secrets,
+)
+
+_FACTS = ("network", "ipCidrRange", "address", "prefixLength", "reservedPeeringRanges")
+_LOCKS = {"deletionProtection": True, "deletionProtectionEnabled": True, "deletionPolicy": "PREVENT"}
+_LONGEST_TIMESTAMPED_PREFIX = 37
+
+
+def preview_create(urn: str, inputs: Properties) -> Properties:
+    kind = resource_type(type_of(urn))
+    outputs = _echo(kind, inputs)
+    for path in (*kind.formats, *kind.assigns, *_places(kind), *filter(None, [kind.auto_named])):
+        _set_default(outputs, path, UNKNOWN)
+    return conceal(outputs, inputs)
+
+
+def create(
+    inventory: Inventory, urn: str, inputs: Properties, location: Properties | None = None
+) -> tuple[str, Properties]:
+    """The new resource's id and outputs. `location` is the provider's default project, region and zone."""
+    resource_id, outputs = _named(urn, inputs, location)
+    asked = wanted(urn, resource_id, inputs, outputs)
+    if asked.names and (owner := inventory.records.get(asked.key)):
+        raise CloudError(f"Error 409: '{resource_id}' already exists. It was created as {_describe(owner)}.")
+    _require_free_addresses(inventory, resource_id, asked)
+    return resource_id, _settle(inventory, urn, resource_id, outputs, inputs)
+
+
+def _require_free_addresses(inventory: Inventory, resource_id: str, asked: Record) -> None:
+    for key, other in inventory.records.items() if asked.leases else ():
+        if key != asked.key and asked.overlaps(other):
+            raise CloudError(f"Error 400: the addresses of '{resource_id}' are taken by {_describe(other)}.")
+
+
+def created(inventory: Inventory, urn: str, inputs: Properties) -> tuple[str, Properties]:
+    """What `create` gives if nothing is in its way."""
+    resource_id, outputs = _named(urn, inputs, None)
+    return resource_id, _settle(inventory, urn, resource_id, outputs, inputs)
+
+
+def wanted(urn: str, resource_id: str, inputs: Properties, outputs: Properties) -> Record:
+    """The name and addresses that a resource asks for, without those that the cloud chooses."""
+    kind = resource_type(type_of(urn))
+    places = {place: outputs[place] for place in _places(kind) if place in outputs}
+    return record_of(urn, resource_id, places | _echo(kind, without_secrets(inputs)))
+
+
+def _named(urn: str, inputs: Properties, location: Properties | None) -> tuple[str, Properties]:
+    kind = resource_type(type_of(urn))
+    outputs = _echo(kind, inputs)
+    defaults = links.DEFAULT_LOCATION | (location or {})
+    for place in _places(kind):
+        outputs.setdefault(
+            place, outputs.get("zone", defaults["zone"]) if place == "location" else defaults[place]
+        )
+    unique, now = str(uuid.uuid4()), datetime.now(UTC)
+    fresh = {
+        "uuid": unique,
+        "serial": links.number(unique, 19),
+        "now": now.isoformat(timespec="milliseconds"),
+    }
+    if kind.auto_named and (prefix := outputs.get("namePrefix")):
+        stamp = f"{now:%Y%m%d%H%M%S}" if len(prefix) <= _LONGEST_TIMESTAMPED_PREFIX else f"{now:%y%m%d}"
+        outputs["name"] = prefix + stamp + fresh["serial"][-12 if len(stamp) > 6 else -3 :]
+    resource_id = links.fill(kind.id, outputs | fresh)
+    for name, template in kind.formats.items():
+        outputs[name] = links.fill(template, outputs | fresh | {"id": resource_id})
+    return resource_id, outputs
+
+
+def preview_update(
+    urn: str, old_inputs: Properties, inputs: Properties, old_outputs: Properties
+) -> Properties:
+    outputs = _carry_over(type_of(urn), old_inputs, inputs, old_outputs)
+    for path in resource_type(type_of(urn)).assigns:
+        _set_default(outputs, path, UNKNOWN)
+    return conceal(outputs, inputs)
+
+
+def update(
+    inventory: Inventory,
+    urn: str,
+    resource_id: str,
+    old_inputs: Properties,
+    inputs: Properties,
+    old_outputs: Properties,
+) -> Properties:
+    if reason := update_refusal(urn, old_inputs, inputs, old_outputs):
+        raise CloudError(reason)
+    # A subnet grows in place, but not over its neighbour.
+    _require_free_addresses(inventory, resource_id, wanted(urn, resource_id, inputs, old_outputs))
+    return updated(inventory, urn, resource_id, old_inputs, inputs, old_outputs)
+
+
+def updated(
+    inventory: Inventory,
+    urn: str,
+    resource_id: str,
+    old_inputs: Properties,
+    inputs: Properties,
+    old_outputs: Properties,
+) -> Properties:
+    """What `update` gives if it is not refused."""
+    outputs = _carry_over(type_of(urn), old_inputs, inputs, old_outputs)
+    return _settle(inventory, urn, resource_id, outputs, inputs)
+
+
+def update_refusal(
+    urn: str, old_inputs: Properties, inputs: Properties, old_outputs: Properties
+) -> str | None:
+    """Why an update that previews as in place fails."""
+    token, old, new = type_of(urn), reveal(old_outputs), reveal(inputs)
+    may_stop = new.get("allowStoppingForUpdate") or "TERMINATED" in (
+        old.get("currentStatus"),
+        new.get("desiredStatus"),
+    )
+    if not may_stop and changes.diff(token, old_inputs, inputs, old_outputs).stops:
+        return "This change stops the VM; set allowStoppingForUpdate to allow that."
+    refuses = resource_type(token).refuses_update
+    return refuses(old, new) if refuses else None
+
+
+def deletion_lock(outputs: Properties) -> str | None:
+    """The property, if any, with which Google or its provider refuses to delete a resource."""
+    plain = reveal(outputs)
+    return next((name for name, locked in _LOCKS.items() if plain.get(name) == locked), None)
+
+
+def is_abandoned(outputs: Properties) -> bool:
+    """Whether deleting it only takes it out of the state."""
+    return bool(reveal(outputs).get("deletionPolicy") == "ABANDON")
+
+
+def delete(inventory: Inventory, urn: str, resource_id: str, outputs: Properties) -> None:
+    token, plain = type_of(urn), reveal(outputs)
+    if token not in TYPES or is_abandoned(plain):
+        return
+    if lock := deletion_lock(plain):
+        raise CloudError(f"Cannot delete '{resource_id}' while {lock} is {_LOCKS[lock]}.")
+    users = inventory.users(record_of(urn, resource_id, outputs))
+    if users and not plain.get("forceDestroy"):
+        problem = "is not empty and forceDestroy is not set" if token.endswith(":Bucket") else "is in use"
+        raise CloudError(f"Error 400: '{resource_id}' {problem}: {', '.join(map(_describe, users))}.")
+    gone = _key(token, resource_id)
+    inventory.records = {
+        k: record for k, record in inventory.records.items() if k != gone and record not in users
+    }
+
+
+def remember(inventory: Inventory, urn: str, resource_id: str, outputs: Properties) -> None:
+    if (token := type_of(urn)) in TYPES:
+        inventory.records[_key(token, resource_id)] = record_of(urn, resource_id, outputs)
+
+
+def _places(kind: ResourceType) -> list[str]:
+    places = [place for place in ("region", "zone", "location") if f"{{{place}}}" in kind.id]
+    return ["project", *places] if "{project}" in kind.id or "project" in kind.kept else places
+
+
+def _set_default(outputs: Properties, path: str, value: Any) -> None:
+    for holder, key in slots(outputs, path):
+        holder.setdefault(key, value)
+
+
+def _echo(kind: ResourceType, inputs: Properties) -> Properties:
+    outputs: Properties = reveal(inputs)
+    outputs.pop(DEFAULTS, None)
+    for path, value in kind.defaults.items():
+        _set_default(outputs, path, value)
+    if "labels" in outputs and kind.auto_named:
+        outputs["effectiveLabels"] = outputs["pulumiLabels"] = outputs["labels"]
+    return outputs
+
+
+def _carry_over(
+    token: str, old_inputs: Properties, inputs: Properties, old_outputs: Properties
+) -> Properties:
+    """The new inputs, with what the cloud had assigned and this update leaves alone."""
+    kind = resource_type(token)
+    outputs, old = _echo(kind, inputs), reveal(old_outputs)
+    changed = {changes.dotted(c.path) for c in changes.diff(token, old_inputs, inputs, old_outputs).changes}
+    stale = {path for cause, paths in kind.reassigns.items() if cause in changed for path in paths}
+    for path in {*kind.formats, *kind.assigns, *kind.kept, *_places(kind)} - stale:
+        for (holder, key), (old_holder, _) in zip(slots(outputs, path), slots(old, path), strict=False):
+            if (value := child(old_holder, key)) is not None:
+                holder.setdefault(key, value)
+    return outputs
+
+
+def _settle(
+    inventory: Inventory, urn: str, resource_id: str, outputs: Properties, inputs: Properties
+) -> Properties:
+    if assign := resource_type(type_of(urn)).assign:
+        assign(outputs, inventory)
+    outputs = conceal(outputs, inputs)
+    remember(inventory, urn, resource_id, outputs)
+    return outputs
+
+
+def _key(token: str, resource_id: str) -> str:
+    return digest(f"{token} {resource_id}")
+
+
+def record_of(urn: str, resource_id: str, outputs: Properties) -> Record:
+    token, plain, public = type_of(urn), reveal(outputs), without_secrets(outputs)
+    kind = resource_type(token)
+    used = [
+        links.resolve(reference, template, plain)
+        for path, template in kind.references.items()
+        for reference in values_at(plain, path)
+    ]
+    # Only a bucket's id is a bare name; another such id, a host project's, must not pass for it.
+    own = [resource_id] if kind.unique else []
+    shown = {cidr for _, cidr in addresses.leases(token, public)}
+    return Record(
+        urn=urn,
+        names=[digest(name) for name in own + addresses.aliases(token, plain)],
+        uses=[digest(name) for name in used + addresses.aliases_used(token, plain)],
+        leases=[[digest(pool), cidr] for pool, cidr in addresses.leases(token, plain) if cidr in shown],
+        facts={key: public[key] for key in _FACTS if key in public},
+        key=_key(token, resource_id),
+    )
+
+
+def _describe(record: Record) -> str:
+    stack = record.urn.split("::")[0].removeprefix("urn:pulumi:")
+    return f"{type_of(record.urn).rpartition(':')[2]} '{name_of(record.urn)}' of stack {stack}"

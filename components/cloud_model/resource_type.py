@@ -1,0 +1,44 @@
+"""What the model knows about one resource type. Paths are dotted input names without list indexes."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from components.cloud_model.inventory import Inventory
+from components.cloud_model.values import Properties
+
+
+@dataclass(frozen=True)
+class ResourceType:
+    id: str = "{serial}"
+    """The id's format, filled from the outputs. It is also the scope in which a name is unique."""
+    unique: bool = True
+    """False where a second create just overwrites the first."""
+    auto_named: str | None = None
+    """The input that Pulumi fills in when it is left out. Giving it means delete before replace."""
+    replaces: tuple[str, ...] = ()
+    """A change at or under these paths replaces. `*` is every path, `x.#` the length of the list `x`."""
+    deletes_first: bool = False
+    """The old one goes before its replacement is made, whatever their names."""
+    except_for: tuple[str, ...] = ()
+    replaces_if: Mapping[str, Callable[[Any, Any], bool]] = field(default_factory=dict)
+    """Paths that replace when the test of the old and the new value holds."""
+    replaces_while: Mapping[str, Callable[[Properties], bool]] = field(default_factory=dict)
+    """Paths that replace when the test of all the new inputs holds."""
+    stops: tuple[str, ...] = ()
+    """A VM is stopped, and started again, for an update at or under these paths."""
+    defaults: Properties = field(default_factory=dict)
+    kept: tuple[str, ...] = ()
+    """Leaving these out keeps the value that the cloud has."""
+    unordered: tuple[str, ...] = ()
+    references: Mapping[str, str] = field(default_factory=dict)
+    """Paths that name another resource, with the format of its id. That one cannot be deleted meanwhile."""
+    formats: Mapping[str, str] = field(default_factory=dict)
+    """Outputs that the cloud assigns once, as formats."""
+    assigns: tuple[str, ...] = ()
+    """Outputs that `assign` fills in."""
+    assign: Callable[[Properties, Inventory], None] | None = None
+    reassigns: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """Inputs whose update makes the cloud assign these outputs anew."""
+    refuses_update: Callable[[Properties, Properties], str | None] | None = None
+    """Why an update that previews as in place fails, given the old outputs and the new inputs."""

@@ -1,0 +1,21 @@
+"""The agent's API client, with the deployer's credentials and endpoints."""
+
+import time
+from collections.abc import Callable
+
+from components.agent.cloud.api import BETA, COMPUTE, TPU, Api
+from components.gcp.credentials import token_source
+from components.gcp.options import Options
+
+
+class Client(Api):
+    def __init__(self, options: Options, sleep: Callable[[float], None] = time.sleep) -> None:
+        compute = options.compute_endpoint
+        beta = f"{compute.removesuffix('/v1')}/beta" if compute.endswith("/v1") else compute
+        endpoints = {COMPUTE: compute, BETA: beta, TPU: options.tpu_endpoint, **dict(options.other_endpoints)}
+        super().__init__(token_source(options), endpoints, sleep)
+        headers = {
+            "X-Goog-User-Project": options.user_project,
+            "X-Goog-Request-Reason": options.request_reason,
+        }
+        self._opener.addheaders += [(name, value) for name, value in headers.items() if value]

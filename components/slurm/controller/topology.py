@@ -1,0 +1,76 @@
+"""Which topology a cluster has. The controller's agent writes the file."""
+
+from collections.abc import Iterator
+
+from components.agent.contract import Topology
+from components.core.findings import ERROR, WARNING, Problem, Rule
+from components.slurm.controller.settings import ControllerSettings
+from components.slurm.nodeset.settings import NodesetSettings
+
+LEAVES_NODES_OUT = Rule(
+    "topology-leaves-nodes-out",
+    ERROR,
+    "Slurm gives no job to a node outside its tree, nor to one outside the blocks that share its partition.",
+    "Leave cloud_parameters.topology_plugin unset.",
+)
+NO_BLOCKS = Rule(
+    "blocks-not-told",
+    WARNING,
+    "Unless Slurm knows the blocks, a job may span two NVLink domains, and `--segment` does not work.",
+    "Give the nodesets that have an accelerator_topology partitions of their own.",
+)
+_PLUGIN = ("cloud_parameters", "topology_plugin")
+
+
+def _obstacle(cluster: ControllerSettings, kind: str) -> str | None:
+    if kind == "tree":
+        if cluster.dynamic_nodesets:
+            return "A dynamic nodeset's nodes would be on no switch."
+        return None if cluster.powered_nodesets else "The cluster has no nodes."
+    for partition in cluster.sorted_partitions:
+        if 0 < sum(bool(nodeset.block_size) for nodeset in partition.nodeset) < len(partition.nodesets):
+            return f"Partition {partition.partition_name} has nodes both in blocks and outside them."
+    return None if _in_blocks(cluster) else "No nodeset has an accelerator_topology."
+
+
+def _in_blocks(cluster: ControllerSettings) -> list[NodesetSettings]:
+    return [nodeset for nodeset in cluster.vm_nodesets if nodeset.block_size]
+
+
+def _lasting(cluster: ControllerSettings) -> list[NodesetSettings]:
+    """Those with nodes that outlive a job. Where a node stood is no use once it is deleted."""
+    shared = {id(nodeset) for p in cluster.partitions if not p.exclusive for nodeset in p.nodeset}
+    return [n for n in cluster.vm_nodesets if (n.node_count if id(n) in shared else n.node_count_static) > 2]
+
+
+def topology_of(cluster: ControllerSettings) -> Topology | None:
+    asked = cluster.cloud_parameters.topology_plugin
+    if asked in (None, "topology/block") and not _obstacle(cluster, "block"):
+        return {"kind": "block", "nodesets": [nodeset.short_name for nodeset in _in_blocks(cluster)]}
+    if asked not in (None, "topology/tree") or _obstacle(cluster, "tree"):
+        return None
+    # Google tells the hosts only of VMs that are placed or reserved.
+    followed = [
+        nodeset.short_name
+        for nodeset in _lasting(cluster)
+        if asked
+        or (nodeset.vm.gpus and (nodeset.reservation_name or nodeset.short_name in cluster.placed_nodesets))
+    ]
+    return {"kind": "tree", "nodesets": followed} if asked or followed else None
+
+
+def slurm_parameters(cluster: ControllerSettings) -> dict[str, object]:
+    topology = topology_of(cluster)
+    return {
+        "TopologyPlugin": topology and f"topology/{topology['kind']}",
+        "TopologyParam": cluster.cloud_parameters.topology_param,
+    }
+
+
+def topology_holds_every_node(cluster: ControllerSettings) -> Iterator[Problem]:
+    asked = cluster.cloud_parameters.topology_plugin
+    if asked in ("topology/tree", "topology/block"):
+        if obstacle := _obstacle(cluster, asked.removeprefix("topology/")):
+            yield LEAVES_NODES_OUT.at(*_PLUGIN, message=obstacle)
+    elif asked is None and (blocked := _in_blocks(cluster)) and (obstacle := _obstacle(cluster, "block")):
+        yield NO_BLOCKS.at("accelerator_topology", message=obstacle).of(blocked[0])

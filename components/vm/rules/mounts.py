@@ -1,0 +1,58 @@
+"""File systems against the VMs that mount them."""
+
+from collections.abc import Iterator
+
+from components.core.findings import ERROR, WARNING, Problem, Rule
+from components.vm.rules.software import SECURE_BOOT
+from components.vm.settings import Client, VmSettings
+
+NO_LUSTRE_CLIENT = Rule(
+    "image-lacks-lustre",
+    ERROR,
+    "The image has no Lustre client and Google publishes none for its system, so every boot would fail.",
+    "Boot Rocky Linux or Ubuntu, or an image of your own that has the client.",
+)
+BUCKET_FOR_ROOT = Rule(
+    "bucket-only-for-root",
+    WARNING,
+    "Root mounts a bucket, and without allow_other no other user can open it, and so no job.",
+    "Add allow_other to the bucket's mount_options.",
+)
+BUCKET_UNREADABLE = Rule(
+    "bucket-unreadable",
+    WARNING,
+    "To mount a bucket, a VM's account must be able to list and read its objects, within the VM's scopes.",
+    "Add the account to the bucket's viewers, or storage.objectViewer to its project_roles.",
+)
+
+
+def mounts_suit_their_vms(settings: VmSettings) -> Iterator[Problem]:
+    for client in settings.clients:
+        for problem in (*_lustre_problems(client), *_bucket_problems(client)):
+            yield client.blamed(problem)
+
+
+def _lustre_problems(client: Client) -> Iterator[Problem]:
+    machine = client.machine
+    for mount in (mount for mount in client.mounts if mount.fs_type in ("lustre", "managed_lustre")):
+        system, name = machine.image_facts.system, str(machine.instance_image).rpartition("/")[2]
+        if system and not system.lustre and not mount.wrote("client_install_runner"):
+            message = f"{name} cannot mount the Lustre file system on {mount.local_mount}."
+            yield NO_LUSTRE_CLIENT.at("instance_image", message=message)
+        if machine.secure_boot:
+            message = f"Under Secure Boot, the Lustre client for {mount.local_mount} does not load."
+            yield SECURE_BOOT.at("enable_shielded_vm", message=message)
+        return
+
+
+def _bucket_problems(client: Client) -> Iterator[Problem]:
+    for mount in client.mounts:
+        if mount.fs_type != "gcsfuse" or mount.wrote("mount_runner"):
+            continue
+        if "allow_other" not in mount.mount_options.split(","):
+            yield BUCKET_FOR_ROOT.at("network_storage", message=f"Only root can open {mount.local_mount}.")
+        if not client.machine.has_scope("devstorage", "storage-"):
+            message = f"These VMs' scopes do not reach Cloud Storage, which holds {mount.local_mount}."
+            yield BUCKET_UNREADABLE.at(
+                "service_account_scopes", message=message, hint="Leave the scopes unset."
+            )

@@ -1,0 +1,187 @@
+"""The settings that every module with VMs takes, and the scalars that several of them share."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Annotated, Any, ClassVar
+
+from pydantic import Field
+
+from components.core.findings import Problem, SettingPath
+from components.core.late import Ref, TextInput, lates_in
+from components.core.mounts import NetworkStorage
+from components.core.settings import ModuleSettings
+from components.core.types import CloudName, Labels, Positive, ProjectId, Text, Word, blank_is_unset, matching
+from components.vm import blocks
+from components.vm.spec import Maintenance, VmSpec, unless_rejected
+
+CLOUD_PLATFORM = "https://www.googleapis.com/auth/cloud-platform"
+SHIELDING = ("enable_shielded_vm", "shielded_instance_config")
+ENCRYPTION = ("disk_encryption_key", "disk_encryption_key_service_account")
+
+MachineType = Annotated[
+    Text,
+    matching(r"[a-z][a-z0-9]*(-[a-z0-9]+)+", "a machine type such as n2-standard-4"),
+    Field(description="Sets the vCPUs, memory and built-in GPUs, and most of the price."),
+]
+CpuPlatform = Annotated[
+    Text | None,
+    Field(
+        description="The oldest CPU to run on, such as Intel Ice Lake, for code built for its instructions."
+    ),
+]
+Accelerators = Annotated[
+    list[blocks.Accelerator],
+    Field(max_length=1, description="GPUs to attach to an N1 machine. Built-in GPUs need no setting."),
+]
+HostMaintenance = Annotated[
+    Maintenance | None,
+    Field(
+        description="While Google services the host, MIGRATE moves the running VM and TERMINATE stops it. "
+        "Unset: Toolkit's default, if it works."
+    ),
+]
+BootImage = Annotated[
+    blocks.Image, Field(description="The operating system and software on the boot disk of a new VM.")
+]
+BootDiskType = Annotated[
+    Word | None,
+    Field(
+        description="The boot disk's kind, such as pd-ssd for faster starts. Unset: Toolkit's default, if "
+        "the machine boots from it."
+    ),
+]
+BootDiskSize = Annotated[
+    blocks.DiskSize,
+    Field(ge=10, description="The boot disk in GiB. Raise it for large software, containers or local files."),
+]
+NetworkTags = Annotated[list[CloudName], Field(description="Network tags, which firewall rules can target.")]
+Account = Annotated[
+    blocks.OptionalWord,
+    Field(
+        description="The service account that the VMs act as; `use` a service-account module to fill it. "
+        "Unset: the project's default compute account."
+    ),
+]
+Scopes = Annotated[
+    list[Word],
+    Field(description="OAuth scopes that cap what the VMs' account may do. Leave it, and limit the roles."),
+]
+_Reservation = Annotated[
+    Text,
+    matching(
+        r"(projects/[-a-z0-9.:]+/reservations/)?[-a-z0-9]+"
+        r"(/reservationBlocks/[-a-z0-9]+(/reservationSubBlocks/[-a-z0-9]+)?)?",
+        "[projects/PROJECT/reservations/]NAME[/reservationBlocks/BLOCK]",
+    ),
+]
+ReservationName = Annotated[
+    _Reservation | None,
+    blank_is_unset(),
+    Field(
+        description="A reservation to take the machines from: its name, or its link if another project "
+        "shares it."
+    ),
+]
+PlacementDistance = Annotated[
+    Annotated[Positive, Field(le=3)] | None,
+    Field(
+        description="How far apart placed nodes may be, from 1 to 3. A lower number gives less latency, "
+        "and fits fewer nodes."
+    ),
+]
+AutomaticUpdates = Annotated[
+    bool, Field(description="Set false to stop Google's images from updating packages under running jobs.")
+]
+
+
+@dataclass(frozen=True)
+class Client:
+    """VMs of one kind, with the module that describes them and all that they mount."""
+
+    owner: ModuleSettings
+    machine: VmSpec
+    mounts: Sequence[NetworkStorage]
+
+    def blamed(self, problem: Problem) -> Problem:
+        return self.machine.at_its_setting(problem).of(self.owner)
+
+
+class VmSettings(ModuleSettings):
+    project_id: ProjectId
+    labels: Labels = {}
+    machine_facts: dict[MachineType, blocks.MachineFacts] = Field(
+        default={},
+        description="Facts by machine type, for types that the catalogue lacks. Best set as a var.",
+    )
+    enable_shielded_vm: bool = Field(
+        default=False,
+        description="Verifies each boot with Secure Boot and a virtual TPM, as some organizations require.",
+    )
+    shielded_instance_config: blocks.Shielding | None = Field(
+        default=None,
+        description="Switches single parts of enable_shielded_vm off, such as Secure Boot for an unsigned "
+        "driver.",
+    )
+    disk_encryption_key: blocks.OptionalKey = Field(
+        default=None,
+        description="A Cloud KMS key for the disks that the module makes itself, in place of Google's. A "
+        "change replaces them. Compute Engine's service agent needs "
+        "roles/cloudkms.cryptoKeyEncrypterDecrypter on it.",
+    )
+    disk_encryption_key_service_account: blocks.KeyAccount = None
+
+    not_from_vars: ClassVar[Collection[str]] = (*SHIELDING, *ENCRYPTION)
+
+    @cached_property
+    def vm(self) -> VmSpec:
+        """What the module's VMs are."""
+        raise NotImplementedError
+
+    @property
+    def vms(self) -> list[VmSpec]:
+        """Each kind of VM of the module itself."""
+        return [self.vm]
+
+    @property
+    def clients(self) -> Sequence[Client]:
+        """Of a module that mounts file systems, with those of its parts."""
+        return ()
+
+    def as_written(
+        self, same: str = "", origins: Mapping[SettingPath, SettingPath] | None = None, **renamed: str
+    ) -> dict[str, Any]:
+        """The fields of a `VmSpec` that are just a setting: this class's, those in `same`, and `renamed`.
+
+        `origins` has those of the fields that the caller works out.
+        """
+        sources = {name: name for name in (*VmSettings.__pydantic_fields__, *same.split())} | renamed
+        values = {name: unless_rejected(partial(getattr, self, source)) for name, source in sources.items()}
+        own: dict[SettingPath, SettingPath] = {(name,): (source,) for name, source in renamed.items()}
+        return {
+            **values,
+            "origins": {("primary_interface",): ("subnetwork_self_link",), **own, **(origins or {})},
+        }
+
+
+def clients_of(storage: ModuleSettings, module: ModuleSettings) -> Iterator[Client]:
+    for client in module.clients if isinstance(module, VmSettings) else ():
+        sources = lates_in([(mount.server_ip, mount.remote_mount) for mount in client.mounts])
+        if any(isinstance(source, Ref) and source.module == storage.module_id for source in sources):
+            yield client
+
+
+def interface(
+    subnetwork: TextInput | None,
+    network: TextInput | None = None,
+    nic_type: blocks.NicType | None = None,
+    access_config: list[blocks.AccessConfig] | None = None,
+) -> blocks.NetworkInterface:
+    """Not validated: a module with no network has a rule of its own that says so."""
+    return blocks.NetworkInterface.model_construct(
+        subnetwork=subnetwork, network=network, nic_type=nic_type, access_config=access_config or []
+    )
+
+
+def update_metadata(allow_automatic_updates: bool) -> dict[str, TextInput]:
+    return {} if allow_automatic_updates else {"google_disable_automatic_updates": "TRUE"}

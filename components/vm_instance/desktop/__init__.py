@@ -1,0 +1,17 @@
+from components.core.module import Module
+from components.vm_instance import MODULE as VM_INSTANCE
+from components.vm_instance.desktop import rules
+from components.vm_instance.desktop.settings import RemoteDesktopOutputs, RemoteDesktopSettings
+
+MODULE = Module(
+    name="chrome-remote-desktop",
+    role="remote-desktop",
+    settings=RemoteDesktopSettings,
+    outputs=RemoteDesktopOutputs,
+    component="components.vm_instance.desktop.component:RemoteDesktop",
+    rules=(*VM_INSTANCE.rules, *rules.RULES),
+    claims=VM_INSTANCE.claims,
+    holds_data=True,
+    effect=VM_INSTANCE.effect,
+    usage=VM_INSTANCE.usage,
+)

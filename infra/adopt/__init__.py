@@ -1,0 +1,1 @@
+"""Takes over a deployment that Cluster Toolkit made."""

@@ -1,0 +1,40 @@
+"""Finds, for each resource that the blueprint makes, the one of Toolkit's that has its id."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from components.cloud_model import functions, lifecycle
+from components.cloud_model.inventory import Inventory
+from components.cloud_model.values import Properties
+from infra.adopt import kinds, translation
+from infra.adopt.terraform import Old
+from infra.recording import Recorder, Registration
+from infra.rehearsal.state import Existing
+
+
+class Matching(Recorder):
+    """Answers a kept resource with its real values, so that those which follow get their real ids."""
+
+    def __init__(self, state: Sequence[Old]) -> None:
+        super().__init__()
+        self._waiting = {
+            (old.module, kinds.KEPT[old.type], old.id): old for old in state if old.type in kinds.KEPT
+        }
+        self.kept: dict[Old, Existing] = {}
+        self.new: list[Registration] = []
+
+    def look_up(self, token: str, arguments: Properties) -> Properties:
+        return functions.invoke(token, arguments)
+
+    def answer(self, resource: Registration) -> tuple[str, Properties]:
+        resource_id, modelled = lifecycle.created(Inventory(), resource.urn, resource.inputs)
+        old = self._waiting.pop((str(resource.module), resource.type, resource_id), None)
+        if old is None:
+            self.new.append(resource)
+            return resource_id, modelled
+        outputs = translation.outputs_of(old, resource.type)
+        inputs = translation.inputs_of(outputs, resource.inputs)
+        self.kept[old] = replace(
+            Existing(**vars(resource)), id=old.id, inputs=inputs, outputs=outputs, stored=True
+        )
+        return old.id, outputs

@@ -1,0 +1,159 @@
+import base64
+import csv
+import gzip
+import hashlib
+import io
+import json
+import re
+import uuid
+from typing import Any
+from urllib.parse import quote_plus
+
+import yaml
+
+from components.core import late
+from components.core.late import Late, Secret, lates_in
+from components.core.settings import Settings
+from infra.blueprint.loader import load_text
+from infra.blueprint.report import Fatal, Report
+from infra.blueprint.values import as_map, as_number, as_text, known
+
+_UUID_SPACES = {
+    "dns": uuid.NAMESPACE_DNS,
+    "url": uuid.NAMESPACE_URL,
+    "oid": uuid.NAMESPACE_OID,
+    "x500": uuid.NAMESPACE_X500,
+}
+
+
+def base64decode(text: str) -> str:
+    return textdecodebase64(text, "UTF-8")
+
+
+def base64encode(text: str) -> str:
+    return textencodebase64(text, "UTF-8")
+
+
+def base64gzip(text: str) -> str:
+    return base64.b64encode(gzip.compress(text.encode(), mtime=0)).decode()
+
+
+def base64sha256(text: str) -> str:
+    return base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
+
+
+def base64sha512(text: str) -> str:
+    return base64.b64encode(hashlib.sha512(text.encode()).digest()).decode()
+
+
+def csvdecode(text: str) -> list[dict[str, str]]:
+    try:
+        names, *rows = filter(None, csv.reader(io.StringIO(text), strict=True))
+    except csv.Error as error:
+        raise ValueError(error) from None
+    if len(set(names)) < len(names) or any(len(row) != len(names) for row in rows):
+        raise ValueError("it needs distinct headings, and as many fields in every row")
+    return [dict(zip(names, row, strict=True)) for row in rows]
+
+
+def jsondecode(text: str) -> object:
+    return json.loads(text, parse_float=as_number, parse_int=as_number, parse_constant=as_number)
+
+
+def jsonencode(value: object) -> str | Late:
+    """What the cloud assigns, such as a link or an address, has nothing to escape. A secret may have."""
+    if (
+        isinstance(value, Late)
+        and value.known is None
+        and not any(isinstance(p, Secret) for p in lates_in(value))
+    ):
+        parts = value.parts if isinstance(value, late.Joined) else (value,)
+        return late.join(
+            '"', *(_quoted(part)[1:-1] if isinstance(part, str) else part for part in parts), '"'
+        )
+    if isinstance(value, dict | Settings):
+        pairs = [
+            late.join(_quoted(key), ":", jsonencode(item)) for key, item in sorted(as_map(value).items())
+        ]
+        return _enclosed("{", pairs, "}")
+    if isinstance(value, list):
+        return _enclosed("[", [jsonencode(item) for item in value], "]")
+    return (
+        "null"
+        if value is None
+        else _quoted(known(value))
+        if isinstance(value, str | Late)
+        else as_text(value)
+    )
+
+
+def _enclosed(opening: str, items: list[str | Late], closing: str) -> str | Late:
+    return late.join(opening, *[piece for item in items for piece in (",", item)][1:], closing)
+
+
+def _quoted(text: str) -> str:
+    """As Go writes it."""
+    return re.sub(
+        "[<>&\u2028\u2029]", lambda found: f"\\u{ord(found[0]):04x}", json.dumps(text, ensure_ascii=False)
+    )
+
+
+def md5(text: str) -> str:
+    return hashlib.md5(text.encode(), usedforsecurity=False).hexdigest()
+
+
+def sha1(text: str) -> str:
+    return hashlib.sha1(text.encode(), usedforsecurity=False).hexdigest()
+
+
+def sha256(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def sha512(text: str) -> str:
+    return hashlib.sha512(text.encode()).hexdigest()
+
+
+def textdecodebase64(text: str, encoding: str) -> str:
+    try:
+        return base64.b64decode(re.sub("[\r\n]", "", text), validate=True).decode(encoding)
+    except LookupError as error:
+        raise ValueError(error) from None
+
+
+def textencodebase64(text: str, encoding: str) -> str:
+    try:
+        return base64.b64encode(text.encode(encoding)).decode()
+    except LookupError as error:
+        raise ValueError(error) from None
+
+
+def urlencode(text: str) -> str:
+    return quote_plus(text)
+
+
+def uuidv5(namespace: str, name: str) -> str:
+    return str(uuid.uuid5(_UUID_SPACES.get(namespace) or uuid.UUID(namespace), name))
+
+
+def yamldecode(text: str) -> object:
+    """Read as a blueprint is, within the same limits."""
+    try:
+        return load_text(text, "yamldecode", Report()).plain()
+    except Fatal as fatal:
+        raise ValueError(str(fatal).rstrip(".")) from None
+
+
+class _Dumper(yaml.SafeDumper):
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+
+_Dumper.add_representer(
+    str,
+    lambda dumper, text: dumper.represent_scalar("tag:yaml.org,2002:str", text, "|" if "\n" in text else '"'),
+)
+
+
+def yamlencode(value: object) -> str:
+    return yaml.dump(known(value), Dumper=_Dumper, allow_unicode=True, width=2**30)

@@ -1,0 +1,92 @@
+"""Terraform's templates, as in quoted strings and `templatefile`: text with `${...}` and `%{...}`."""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from infra.blueprint.limits import MAX_DEPTH
+
+
+class Tree(NamedTuple):
+    """What Lark's trees hold."""
+
+    data: str
+    children: list[Any]
+
+
+STRING = r'"(?:[^"\\\n$%]|\\.|\$\$\{|%%\{|[$%]\{(?:[^"{}]|\{[^{}]*+\}|"(?:[^"\\]|\\.)*+")*+\}|[$%])*+"'
+_OPENING = re.compile(r"\$\$\{|%%\{|[$%]\{")
+_BRACE_OR_STRING = re.compile(rf"[{{}}]|{STRING}")
+_DIRECTIVE = re.compile(
+    r"(if)\b(.+)|(for)\s+([-\w]+)(?:\s*,\s*([-\w]+))?\s+in\b(.+)|(else|endif|endfor)", re.S
+)
+Parse = Callable[[str], Any]
+
+
+def template(text: str, parse: Parse, unescape: Callable[[str], str] = str) -> Tree:
+    """Raises ValueError. `parse` reads one expression."""
+    whole = Tree("template", [])
+    inside: list[tuple[str, Tree, Tree]] = [("", whole, whole)]  # the directive, its tree, the open body
+    for kind, source in _pieces(text):
+        opened, tree, body = inside[-1]
+        found = _DIRECTIVE.fullmatch(source) if kind == "%" else None
+        if kind != "%":
+            body.children.append(parse(source) if kind else Tree("text", [unescape(source)]))
+        elif found is None:
+            raise ValueError(f"%{{{source[:40]}}} is none of if, else, endif, for and endfor")
+        elif found[1] or found[3]:
+            inner = Tree("directed", [])
+            names = [name for name in (found[4], found[5]) if name]
+            tree = (
+                Tree("conditional", [parse(found[2]), inner, Tree("directed", [])])
+                if found[1]
+                else Tree("repeat", [names, parse(found[6]), inner])
+            )
+            body.children.append(tree)
+            inside.append((found[1] or found[3], tree, inner))
+        elif (found[7], opened) == ("else", "if"):
+            inside[-1] = ("else", tree, tree.children[2])
+        elif (found[7], opened) in (("endif", "if"), ("endif", "else"), ("endfor", "for")):
+            inside.pop()
+        else:
+            raise ValueError(f"%{{{source}}} closes nothing")
+        if len(inside) > MAX_DEPTH:
+            raise ValueError(f"directives are nested over {MAX_DEPTH} deep")
+    if len(inside) > 1:
+        raise ValueError(f"a %{{{inside[-1][0]}}} is never closed")
+    return whole
+
+
+def _pieces(text: str) -> Iterator[tuple[str, str]]:
+    """Text as ("", it), and what is in braces after its sign. `~` strips up to a line's end."""
+    done, literal, strips = 0, "", False
+    while True:
+        opening = _OPENING.search(text, done)
+        literal += text[done : opening.start() if opening else None]
+        if opening and len(opening[0]) == 3:
+            literal, done = literal + opening[0][1:], opening.end()
+            continue
+        done = _closing(text, opening.end()) if opening else len(text)
+        source = text[opening.end() : done - 1] if opening else ""
+        lines = literal.splitlines(keepends=True) or [""]
+        if strips:
+            lines[0] = lines[0].lstrip()
+        if source.startswith("~"):
+            lines[-1] = lines[-1].rstrip()
+        if literal:
+            yield "", "".join(lines)
+        if opening is None:
+            return
+        yield opening[0][0], source.removeprefix("~").removesuffix("~").strip()
+        literal, strips = "", source.endswith("~")
+
+
+def _closing(text: str, start: int) -> int:
+    depth = 1
+    for token in _BRACE_OR_STRING.finditer(text, start):
+        depth += {"{": 1, "}": -1}.get(token[0], 0)
+        if depth == 0:
+            return token.end()
+    raise ValueError(
+        f"{text[start - 2 : start + 30]!r} is never closed. For a literal one, double its first sign"
+    )

@@ -1,0 +1,107 @@
+"""The values of expressions, and Terraform's conversions between their types."""
+
+import math
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import Any
+
+from components.core.findings import Undetermined
+from components.core.late import Late, fields_of
+from components.core.settings import Settings
+from infra.blueprint.limits import MAX_FILE_BYTES, OVER_LIMIT
+from infra.blueprint.syntax import ExpressionError
+from infra.blueprint.validation import shown
+
+Number = int | float
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
+
+
+class NotKnown(ExpressionError):
+    """Unlike a mistake, `try` and `can` cannot get round it."""
+
+
+def known(value: object) -> Any:
+    """With no late value in it, at any depth."""
+    if isinstance(value, Late):
+        if value.known is None:
+            raise NotKnown(f"Cannot compute with {value}.", "Use a value that is known and not secret.")
+        return value.known
+    if isinstance(value, dict | Settings):
+        return {key: known(item) for key, item in as_map(value).items()}
+    return [known(item) for item in value] if isinstance(value, list) else value
+
+
+def as_number(value: object) -> Number:
+    text = str(known(value)) if isinstance(value, str | int | float | Decimal | Late) else ""
+    number = float(text) if _NUMBER.fullmatch(text) else math.nan
+    if not abs(number) < 2**53:
+        raise ExpressionError(f"{shown(value)} is not a usable number.", "Give a number below 2^53.")
+    return int(number) if number.is_integer() else number
+
+
+def exactly(value: object) -> Decimal:
+    """Terraform's numbers are precise enough for 0.1 + 0.2 to be 0.3."""
+    return Decimal(str(as_number(value)))
+
+
+def as_whole(value: object) -> int:
+    if not isinstance(number := as_number(value), int):
+        raise ExpressionError(f"{number} is not a whole number.", "Round it with floor or ceil.")
+    return number
+
+
+def as_flag(value: object) -> bool:
+    text = str(known(value)).lower() if isinstance(value, str | bool | Late) else ""
+    if text not in ("true", "false"):
+        raise ExpressionError(f"{shown(value)} is not true or false.", "A condition takes true or false.")
+    return text == "true"
+
+
+def as_text(value: object) -> str | Late:
+    if isinstance(value, str | Late):
+        return value
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, int | float):
+        return f"{Decimal(str(value)):f}"
+    raise ExpressionError(f"Cannot put {shown(value)} inside text.", "Pick a part of it, as in .name or [0].")
+
+
+def as_list(value: object) -> list[Any]:
+    if not isinstance(value, list):
+        raise ExpressionError(f"{shown(value)} is not a list.", "Write a list, such as [1, 2].")
+    return value
+
+
+def as_map(value: object) -> dict[str, Any]:
+    if isinstance(value, Settings):
+        values = fields_of(value)
+        if len(values) < len(type(value).__pydantic_fields__):
+            raise Undetermined
+        return values
+    if not isinstance(value, dict):
+        raise ExpressionError(f"{shown(value)} is not a map.", "Write a map, such as {a = 1}.")
+    return value
+
+
+def identity(value: object) -> object:
+    """Can be hashed, and is equal for equal values. In Python, true would equal 1."""
+    value = known(value) if isinstance(value, Late | Settings) else value
+    if isinstance(value, dict):
+        return frozenset((key, identity(item)) for key, item in value.items())
+    return tuple(map(identity, value)) if isinstance(value, list) else (isinstance(value, bool), value)
+
+
+def flatten(value: object) -> Iterator[object]:
+    if isinstance(value, list):
+        for item in value:
+            yield from flatten(item)
+    else:
+        yield value
+
+
+def require_room(size: float) -> None:
+    """Before making a value of that many characters or items."""
+    if size > MAX_FILE_BYTES:
+        raise ExpressionError("This would make a value of over 4 MiB.", rule=OVER_LIMIT)

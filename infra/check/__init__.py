@@ -1,0 +1,1 @@
+"""Asks Google, read-only, what a blueprint cannot tell: docs/check.md."""

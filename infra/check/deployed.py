@@ -1,0 +1,45 @@
+"""The modules that an `up` would build, with their projects and VMs."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from components.core.late import fields_of, known
+from components.core.module import Module, module_of, with_parts
+from components.core.settings import ModuleSettings
+from components.vm.settings import VmSettings
+from components.vm.spec import VmSpec
+from infra.blueprint.checked import CheckedBlueprint
+
+
+@dataclass(frozen=True)
+class Deployed:
+    settings: ModuleSettings
+    project: str | None  # None if it is a secret, or the cloud assigns it
+
+    @property
+    def kind(self) -> Module[Any]:
+        return module_of(self.settings)
+
+    @property
+    def vms(self) -> list[VmSpec]:
+        return self.settings.vms if isinstance(self.settings, VmSettings) else []
+
+    def setting(self, name: str) -> Any:
+        return fields_of(self.settings).get(name)
+
+    @property
+    def reservation(self) -> str | None:
+        name: str | None = self.setting("reservation_name")
+        return name
+
+
+def deployed(blueprint: CheckedBlueprint) -> Iterator[Deployed]:
+    seen: set[int] = set()
+    for module in blueprint.modules.values():
+        for part in with_parts(module.settings, seen) if module.kind.component else ():
+            yield Deployed(part, known(fields_of(part).get("project_id")))
+
+
+def zones_of(machine: VmSpec) -> list[str]:
+    return list(dict.fromkeys(place for path, place in machine.locations.items() if path != ("region",)))

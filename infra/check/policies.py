@@ -1,0 +1,151 @@
+"""The organization policies that refuse what a blueprint may ask for."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import partial
+
+from components.agent.cloud.api import COMPUTE, Json
+from components.core.common_rules import NO_EFFECT
+from components.core.findings import Problem
+from components.core.late import fields_of, known
+from components.vm.blocks import Shielding
+from infra.check.asking import Google, Question
+from infra.check.deployed import Deployed
+from infra.check.named import images_of
+from infra.check.project import MANAGER
+from infra.check.rules import FORBIDDEN, MAY_BE_FORBIDDEN
+
+_REPORT_BY_GUEST_ATTRIBUTES = ("schedmd-slurm-gcp-v6-controller", "gpu-cluster")
+_PUBLIC_SWITCHES = ("enable_public_ips", "enable_login_public_ips", "enable_controller_public_ips")
+# Groups of places whose members can be told from a region's name.
+_PLAIN_GROUP = re.compile(r"in:(us|europe|asia|australia|southamerica|africa|me|[a-z]+-[a-z]+\d+)-locations")
+_TRUE = ("true", "y", "yes", "1")
+
+Judge = Callable[[Json, Deployed], Iterable[Problem]]
+
+
+def questions(
+    google: Google, project: str, modules: list[Deployed], every: list[Deployed], waits: bool
+) -> Iterator[Question]:
+    judges: dict[str, Judge] = {
+        "compute.vmExternalIpAccess": _public_addresses,
+        "compute.requireShieldedVm": _shielded_vm,
+        "compute.requireOsLogin": _os_login,
+        "compute.disableGuestAttributesAccess": partial(_guest_attributes, waits),
+        "compute.trustedImageProjects": partial(_image_projects, every),
+        "gcp.resourceLocations": _locations,
+    }
+    for constraint, judge in judges.items():
+        ask = partial(_judged, google, project, modules, constraint, judge)
+        yield Question("organization policies", modules[0].settings, ("project_id",), ask)
+    if keyed := [module for module in modules if module.setting("ssh_key")]:
+        yield Question(
+            "OS Login", keyed[0].settings, ("ssh_key",), partial(_keys_under_os_login, google, project, keyed)
+        )
+
+
+def _judged(
+    google: Google, project: str, modules: list[Deployed], name: str, judge: Judge
+) -> Iterator[Problem]:
+    policy = google.query(
+        MANAGER, f"projects/{project}:getEffectiveOrgPolicy", {"constraint": f"constraints/{name}"}
+    )
+    rule = policy.get("listPolicy") or policy.get("booleanPolicy") or {}
+    see = f"gcloud resource-manager org-policies describe {name} --effective --project {project}"
+    for module in modules:
+        for problem in judge(rule, module):
+            message, hint = f"{problem.message} The policy is {name}.", f"{problem.hint} See: {see}"
+            yield replace(problem, message=message, hint=hint).of(module.settings)
+
+
+def _values(policy: Json, key: str) -> set[str]:
+    return {value.removeprefix("is:") for value in policy.get(key, ())}
+
+
+def _refuses(policy: Json, *names: str) -> bool:
+    """`names` are all that stand for one value."""
+    allowed = _values(policy, "allowedValues")
+    is_left_out = bool(allowed) and allowed.isdisjoint(names)
+    return (
+        policy.get("allValues") == "DENY"
+        or is_left_out
+        or not _values(policy, "deniedValues").isdisjoint(names)
+    )
+
+
+def _public_addresses(policy: Json, module: Deployed) -> Iterator[Problem]:
+    if not any(nic.access_config for machine in module.vms for nic in machine.interfaces):
+        return
+    path = [name for name in _PUBLIC_SWITCHES if module.setting(name)][:1]
+    hint = "Switch the public addresses off, and use NAT and IAP."
+    listed = _values(policy, "allowedValues") | _values(policy, "deniedValues")
+    if any(value.startswith(f"projects/{module.project}/") for value in listed):
+        yield MAY_BE_FORBIDDEN.at(*path, message="Only some VMs may have a public address.", hint=hint)
+    elif _refuses(policy):
+        yield FORBIDDEN.at(*path, message="No VM may have a public address.", hint=hint)
+
+
+def _shielded_vm(policy: Json, module: Deployed) -> Iterator[Problem]:
+    for machine in module.vms if policy.get("enforced") else ():
+        parts = fields_of(machine.shielded_instance_config or Shielding())
+        if not (machine.enable_shielded_vm and all(parts.values())):
+            hint = "Set enable_shielded_vm: true, and switch none of its parts off."
+            yield FORBIDDEN.at("enable_shielded_vm", message="Every VM must be a Shielded VM.", hint=hint)
+
+
+def _os_login(policy: Json, module: Deployed) -> Iterator[Problem]:
+    for machine in module.vms if policy.get("enforced") else ():
+        switch = known({**machine.implied_metadata, **machine.metadata}.get("enable-oslogin")) or ""
+        if switch.lower() in ("false", "n", "no", "0"):
+            setting = "metadata" if "enable-oslogin" in machine.metadata else "enable_oslogin"
+            yield FORBIDDEN.at(setting, message="No VM may switch OS Login off.", hint="Leave it on.")
+    if policy.get("enforced"):
+        yield from _ignored_key(module)
+
+
+def _ignored_key(module: Deployed) -> Iterator[Problem]:
+    if module.setting("ssh_key") and module.setting("enable_oslogin") is None:
+        hint = "Remove ssh_key, and log in with gcloud compute ssh."
+        yield NO_EFFECT.at(
+            "ssh_key", message="The project has OS Login on, which ignores ssh_key.", hint=hint
+        )
+
+
+def _keys_under_os_login(google: Google, project: str, modules: list[Deployed]) -> Iterator[Problem]:
+    shared = google.get(COMPUTE, f"projects/{project}").get("commonInstanceMetadata", {}).get("items", ())
+    if any(item["key"] == "enable-oslogin" and item["value"].lower() in _TRUE for item in shared):
+        yield from (problem.of(module.settings) for module in modules for problem in _ignored_key(module))
+
+
+def _guest_attributes(waits: bool, policy: Json, module: Deployed) -> Iterator[Problem]:
+    is_awaited = waits and module.kind.name in _REPORT_BY_GUEST_ATTRIBUTES
+    if policy.get("enforced") and (
+        module.kind.packer or (is_awaited and module.setting("configure") is not False)
+    ):
+        hint = FORBIDDEN.fix if module.kind.packer else "Set hpcstack:wait_for_ready to false."
+        yield FORBIDDEN.at(message="`up` cannot read the guest attributes by which VMs report.", hint=hint)
+
+
+def _image_projects(every: list[Deployed], policy: Json, module: Deployed) -> Iterator[Problem]:
+    for machine in module.vms:
+        projects = [project for project, _ in images_of(module, machine, every)]
+        if projects and all(_refuses(policy, f"projects/{project}") for project in projects):
+            message = f"Images of project {projects[0]} may not be used."
+            yield machine.at_its_setting(FORBIDDEN.at("instance_image", message=message))
+
+
+def _locations(policy: Json, module: Deployed) -> Iterator[Problem]:
+    if module.kind.name.startswith("pre-existing"):
+        return
+    places = {path: place for machine in module.vms for path, place in machine.locations.items()}
+    for name in ("region", "zone") if not places else ():
+        if isinstance(place := module.setting(name), str):
+            places[name,] = place.lower()
+    groups = (value for value in _values(policy, "allowedValues") if value.startswith("in:"))
+    rule = FORBIDDEN if all(map(_PLAIN_GROUP.fullmatch, groups)) else MAY_BE_FORBIDDEN
+    for path, place in places.items():
+        region = re.sub(r"-[a-z]$", "", place)
+        if _refuses(policy, place, region, f"in:{region}-locations", f"in:{place.split('-')[0]}-locations"):
+            yield rule.at(*path, message=f"{place} is not among the permitted places.")
+            return

@@ -1,0 +1,34 @@
+"""What the commands that call Google share: its client, with a stack's credentials."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import click
+
+from components.gcp.client import Client
+from components.gcp.options import VARIABLES, CredentialsError, Options
+from infra.cli.options import current_project
+
+# Someone is waiting at a terminal.
+_ATTEMPTS = 3
+
+
+class CannotAsk(click.ClickException):
+    exit_code = 2
+
+
+@contextmanager
+def google(stack: str | None) -> Iterator[Client]:
+    config = current_project().provider_config(stack) if stack else {}
+    for name in [name for name, value in config.items() if isinstance(value, dict) and "secure" in value]:
+        del config[name]
+        if name in VARIABLES and not any(map(os.environ.get, VARIABLES[name])):
+            instead = " or ".join(VARIABLES[name]) or "it in plain text"
+            raise CannotAsk(f"gcp:{name} is a secret, which only Pulumi can read. Set {instead}.")
+    try:
+        client = Client(Options.read(config, os.environ, config.get("project", "")))
+        client.attempts = _ATTEMPTS
+        yield client
+    except CredentialsError as error:
+        raise CannotAsk(str(error)) from None

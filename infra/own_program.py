@@ -1,0 +1,78 @@
+"""Learns the transforms of a project's own program, by running it offline as far as its call of `run()`."""
+
+import json
+import runpy
+import sys
+from collections.abc import Callable
+from contextlib import chdir, redirect_stdout
+from contextvars import ContextVar
+from dataclasses import replace
+from pathlib import Path
+
+from components.core.late import HIDDEN
+from components.deploy.pulumi_internals import stack_transforms
+from infra.blueprint.loader import load_file
+from infra.blueprint.report import Position, Report, Source
+from infra.recording import Recorder, record
+from infra.scaffold import PROGRAM
+from infra.stack import PROGRAM_NOT_RUN, CheckedStack, Project
+
+_offline = ContextVar("offline", default=False)
+
+
+class _ReachedRun(BaseException):
+    """Not an Exception, which the program might catch."""
+
+
+def stop_if_offline() -> None:
+    if _offline.get():
+        raise _ReachedRun(stack_transforms())
+
+
+def with_transforms(stack: CheckedStack, project: Project, name: str) -> CheckedStack:
+    path = project.program
+    if (
+        not (stack.blueprint.is_whole and path.is_file())
+        or path.read_bytes().split() == PROGRAM.encode().split()
+    ):
+        return stack
+    try:
+        record(_offline_run(path), Recorder(), name, project=project.name, config=_config(project, name))
+        why = "It never calls run()."
+    except _ReachedRun as reached:
+        return replace(stack, transforms=reached.args[0])
+    except (Exception, SystemExit) as error:
+        why = f"Offline, it fails with {error!r}."
+    report = Report()
+    report.add(PROGRAM_NOT_RUN, Position(Source(str(path))), f"The program's transforms are left out. {why}")
+    findings = [*stack.blueprint.findings, *report.findings]
+    return replace(stack, blueprint=replace(stack.blueprint, findings=findings))
+
+
+def _offline_run(path: Path) -> Callable[[], None]:
+    def run() -> None:
+        _offline.set(True)
+        sys.path.insert(0, str(path.parent))
+        imported = set(sys.modules)
+        try:
+            with chdir(path.parent), redirect_stdout(sys.stderr):
+                runpy.run_path(str(path), run_name="__main__")
+        finally:
+            sys.path.remove(str(path.parent))
+            # The next stack, or the other side of a review, must run its own files afresh.
+            for name in set(sys.modules) - imported:
+                top = path.parent / name.partition(".")[0]
+                if top.is_dir() or top.with_suffix(".py").is_file():
+                    del sys.modules[name]
+
+    return run
+
+
+def _config(project: Project, stack: str) -> dict[str, str]:
+    """As the engine hands it over: text under full keys."""
+    written = load_file(project.stack_file(stack), Report()).child("config").entries
+    values = {key: HIDDEN if "secure" in node.entries else node.plain() for key, node in written.items()}
+    return {
+        key if ":" in key else f"{project.name}:{key}": value if isinstance(value, str) else json.dumps(value)
+        for key, value in values.items()
+    }

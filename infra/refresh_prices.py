@@ -1,0 +1,155 @@
+"""Rewrites the prices of machines, GPUs and disks from the Cloud Billing Catalog API."""
+
+import json
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import date
+from pathlib import Path
+
+import click
+
+from components.agent.cloud.api import ApiError, Json
+from components.core import catalogue
+from components.core.catalogue.prices import CURRENCY, HOURS_A_MONTH, PRICES_FILE
+from components.core.catalogue.tables import offerings
+from components.core.findings import listing
+from components.gcp.client import Client
+from components.gcp.options import CredentialsError, Options
+
+COMPUTE_ENGINE = "services/6F81-5844-456A"
+Table = dict[str, dict[str, float]]  # by name, then by region
+
+# The catalogue has no field for what a SKU is of, so that is read from its description.
+_PART = re.compile(
+    r"(?:Spot Preemptible )?(Compute optimized|Memory-optimized|[A-Z]\d[A-Z]?)"
+    r"(?: AMD| Arm| Predefined| Memory-optimized)?(?: Instance)? (Core|Ram|Local SSD) running in .+"
+)
+_FAMILIES = {"Compute optimized": "c2", "Memory-optimized": "m1"}
+_GPU = re.compile(r"(.+?)(?: GPU)?(?: attached to (?:Spot )?[Pp]reemptible VMs)? running in .+")
+_GPUS = {
+    **{
+        f"Nvidia Tesla {name}": f"nvidia-tesla-{name.lower()}"
+        for name in ("A100", "P100", "P4", "T4", "V100")
+    },
+    "Nvidia H100 80GB": "nvidia-h100-80gb",
+    "Nvidia H100 80GB Mega": "nvidia-h100-mega-80gb",
+    "Nvidia L4": "nvidia-l4",
+    "Nvidia Tesla A100 80GB": "nvidia-a100-80gb",
+    "RTX 6000 96GB": "nvidia-rtx-pro-6000",
+}
+_DISK = re.compile(r"(.+?)(?: attached to Spot Preemptible VMs)?(?: in .+)?")
+_DISKS = {
+    "Balanced PD Capacity": "pd-balanced",
+    "Extreme PD Capacity": "pd-extreme",
+    "SSD backed Local Storage": "local-ssd",
+    "SSD backed PD Capacity": "pd-ssd",
+    "Storage PD Capacity": "pd-standard",
+    "Storage PD Snapshot": "snapshot",
+    **{
+        f"Hyperdisk {name} Capacity": f"hyperdisk-{name.lower()}"
+        for name in ("Balanced", "Extreme", "ML", "Throughput")
+    },
+}
+# Of the shapes that have only a share of their cores or their GPU.
+_CORES = {"e2-micro": 0.25, "e2-small": 0.5, "e2-medium": 1}
+_GPU_SHARES = {"g4-standard-6": 0.125, "g4-standard-12": 0.25, "g4-standard-24": 0.5}
+
+
+def rates(skus: Iterable[Json]) -> Table:
+    """Disks by the month, and the parts of machines, such as `n2 Core`, by the hour."""
+    table: Table = defaultdict(dict)
+    for sku in skus:
+        prefix = {"OnDemand": "", "Preemptible": "spot-"}.get(sku["category"]["usageType"])
+        name = _name_of(sku["description"])
+        if prefix is None or name is None or not sku.get("pricingInfo"):
+            continue
+        expression = sku["pricingInfo"][0]["pricingExpression"]
+        # Earlier tiers are the free allowance.
+        money = expression["tieredRates"][-1]["unitPrice"]
+        price = int(money.get("units", 0)) + money.get("nanos", 0) / 1e9
+        is_monthly, should_be = expression["usageUnit"].endswith(".mo"), name in _DISKS.values()
+        for region in sku["serviceRegions"] if price else ():
+            table[prefix + name][region] = price * HOURS_A_MONTH ** (should_be - is_monthly)
+    return table
+
+
+def _name_of(description: str) -> str | None:
+    if part := _PART.fullmatch(description):
+        return f"{_FAMILIES.get(part[1], part[1].lower())} {part[2]}"
+    gpu, disk = _GPU.fullmatch(description), _DISK.fullmatch(description)
+    return _GPUS.get(gpu[1]) if gpu else _DISKS.get(disk[1]) if disk else None
+
+
+def prices(parts: Table) -> Table:
+    table = {name: regions for name, regions in parts.items() if " " not in name}
+    names = (name for family in offerings()["families"].values() for name in family["shapes"])
+    for shape in filter(None, map(catalogue.shape, names)):
+        for prefix in ("", "spot-"):
+            if found := dict(_machine(shape, prefix, parts)):
+                table[prefix + shape.name] = found
+    return table
+
+
+def _machine(shape: catalogue.Shape, prefix: str, parts: Table) -> Iterator[tuple[str, float]]:
+    """In each region that has a price for every part of it."""
+    amounts: dict[str, float] = {
+        f"{shape.family} Core": _CORES.get(shape.name, shape.vcpus),
+        f"{shape.family} Ram": shape.memory_mb / 1024,
+    }
+    if shape.gpus:
+        amounts[shape.gpus.type] = _GPU_SHARES.get(shape.name, shape.gpus.count)
+    if ssd := catalogue.bundled_ssd_gb(shape.name):
+        own = f"{shape.family} Local SSD"
+        amounts |= {own: ssd} if own in parts else {"local-ssd": ssd / HOURS_A_MONTH}
+    for region in shape.regions:
+        if all(region in parts.get(prefix + part, {}) for part in amounts):
+            yield region, sum(amount * parts[prefix + part][region] for part, amount in amounts.items())
+
+
+def render_table(table: Mapping[str, Mapping[str, float]], as_of: str, source: str) -> str:
+    """A line for each name, with a price for each of `regions` in turn."""
+    regions = sorted({region for row in table.values() for region in row})
+    lines = []
+    for name, row in sorted(table.items()):
+        cells = [float(f"{row[region]:.6g}") if region in row else None for region in regions]
+        lines.append(f' "{name}": {json.dumps(cells, separators=(",", ":"))}')
+    head = {
+        "generated_by": "python -m infra.refresh_prices",
+        "as_of": as_of,
+        "source": source,
+        "regions": regions,
+    }
+    return f'{json.dumps(head)[:-1]}, "prices": {{\n' + ",\n".join(lines) + "\n}}\n"
+
+
+@click.command()
+@click.option(
+    "--output",
+    type=click.Path(dir_okay=False, path_type=Path),
+    default=PRICES_FILE,
+    help="Write here instead of over the catalogue's own table.",
+)
+def main(output: Path) -> None:
+    """Rewrite the prices of machines, GPUs and disks from the Cloud Billing Catalog API."""
+    known = json.loads(PRICES_FILE.read_bytes())["prices"]
+    try:
+        pages = Client(Options.read({}, os.environ)).pages(
+            "billing", f"{COMPUTE_ENGINE}/skus", currencyCode=CURRENCY
+        )
+        table = prices(rates(sku for page in pages for sku in page.get("skus", ())))
+        if not any(map(catalogue.shape, table)):
+            raise click.ClickException("The catalogue prices no machine type, so nothing was written.")
+        draft = output.with_name(f"{output.name}.new")
+        draft.write_text(render_table(table, date.today().isoformat(), "Cloud Billing Catalog API"), "utf-8")
+        draft.replace(output)
+    except (ApiError, CredentialsError, OSError) as error:
+        raise click.ClickException(str(error)) from error
+    click.echo(f"Wrote {len(table)} prices to {output}")
+    if lost := sorted(known.keys() - table.keys()):
+        click.echo(f"These now have no price: {listing(lost)}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,95 @@
+"""Makes `pulumi up` refuse, before it changes anything, an edit that would stop half way."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+
+import pulumi
+
+from components.cloud_model import functions
+from components.cloud_model.values import Properties
+from components.deploy.pulumi_internals import engine_functions, stack_transforms
+from infra.deployment import deploy
+from infra.recording import record
+from infra.rehearsal.obstacles import is_stopped_by_protection, obstacles
+from infra.rehearsal.state import Existing, stored_resources
+from infra.rehearsal.steps import LookUp, Rehearsal, Step
+from infra.resource_names import VERBS, spoken
+from infra.stack import CheckedStack
+
+# What Pulumi calls the organization of a backend that has none.
+_NO_ORGANIZATION = "organization"
+
+
+class CannotRehearse(Exception):
+    pass
+
+
+def current_state(project_root: Path) -> list[Existing]:
+    """The engine shows a program nothing of its stack's state, so this asks the CLI."""
+    beside_python = str(Path(sys.prefix, "bin"))
+    cli = shutil.which("pulumi", path=os.pathsep.join([*os.get_exec_path(), beside_python]))
+    if cli is None:
+        raise CannotRehearse("pulumi, which reads the state, is not on PATH.")
+    organization, stack = pulumi.get_organization(), pulumi.get_stack()
+    name = stack if organization == _NO_ORGANIZATION else f"{organization}/{pulumi.get_project()}/{stack}"
+    done = subprocess.run(
+        [cli, "stack", "export", "--non-interactive", f"--stack={name}"],
+        cwd=project_root,
+        env={**os.environ, "PULUMI_SKIP_UPDATE_CHECK": "true"},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+    )
+    if done.returncode:
+        raise CannotRehearse(f"The state cannot be read: {done.stderr.strip()}")
+    return list(stored_resources(json.loads(done.stdout)))
+
+
+def refusals(stack: CheckedStack, state: list[Existing]) -> list[str]:
+    """Why an `up` of the running program's stack would fail. Nothing is registered with the engine."""
+    if not state:
+        return []
+    rehearsal = Rehearsal(state, look_up=_or_modelled(engine_functions()))
+    names = (pulumi.get_stack(), pulumi.get_project())
+    stack = replace(stack, transforms=stack_transforms())
+    # The program's own event loop is running in this thread.
+    with ThreadPoolExecutor(1) as apart:
+        failure = apart.submit(
+            record, lambda: deploy(stack), rehearsal, names[0], False, names[1]
+        ).exception()
+    if failure:
+        # A transform that waits for one of the program's Outputs can run only in the program's own loop.
+        raise CannotRehearse(f"A transform failed: {failure}") if stack.transforms else failure
+    return list(dict.fromkeys(messages(rehearsal)))
+
+
+def messages(rehearsal: Rehearsal) -> Iterator[str]:
+    for obstacle in obstacles(rehearsal):
+        yield f"{_subject(obstacle.step)} {obstacle.reason}"
+    for step in rehearsal.steps:
+        old, new = step.old, step.new
+        if old and not old.gone and is_stopped_by_protection(step, old.protect, bool(new and new.protect)):
+            yield f"{_subject(step)} It holds data, and is protected. {_how_to_lift(step, old)}"
+
+
+def _how_to_lift(step: Step, old: Existing) -> str:
+    if step.action == "replace" and not step.doomed:
+        return f"To accept the loss, add {step.resource.module} to hpcstack:unprotect."
+    return f"To accept the loss, first deploy {old.module} in hpcstack:unprotect, with no other change."
+
+
+def _subject(step: Step) -> str:
+    resource = step.old or step.resource
+    return f"{resource.module}: {spoken(resource.type, resource.inputs)} would be {VERBS[step.action]}."
+
+
+def _or_modelled(ask_provider: Callable[[str, Properties], Properties | None]) -> LookUp:
+    """A look-up fails for what this very `up` is about to make, such as an API's default account."""
+    return lambda token, arguments: ask_provider(token, arguments) or functions.invoke(token, arguments)

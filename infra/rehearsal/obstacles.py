@@ -1,0 +1,158 @@
+"""The steps of a rehearsed `up` that Pulumi or Google would turn down, in any order that it may take."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from components.cloud_model import lifecycle
+from components.cloud_model.inventory import Record
+from components.cloud_model.table import BUCKET, NODE_CLEANUP
+from components.cloud_model.values import reveal
+from components.core.findings import listing
+from infra.rehearsal.order import Order
+from infra.rehearsal.state import Existing
+from infra.rehearsal.steps import Rehearsal, Step
+from infra.resource_names import spoken
+
+
+@dataclass(frozen=True)
+class Obstacle:
+    step: Step
+    reason: str  # with the way out, as sentences that follow the step's description
+
+
+def obstacles(rehearsal: Rehearsal) -> list[Obstacle]:
+    """What Google would refuse, with one reason for each step."""
+    judge = _Judge(rehearsal)
+    reasons = ((step, next(judge.reasons(step), None)) for step in judge.steps)
+    return [Obstacle(step, reason) for step, reason in reasons if reason]
+
+
+def is_stopped_by_protection(step: Step, was_protected: bool, is_protected: bool) -> bool:
+    """A deletion goes by the state alone, which only an earlier `up` can have changed."""
+    if step.action == "replace" and not step.doomed:
+        return was_protected and is_protected
+    return was_protected and step.action in ("replace", "delete")
+
+
+class _Judge:
+    def __init__(self, rehearsal: Rehearsal) -> None:
+        self.steps = rehearsal.steps
+        self._order = Order(rehearsal)
+        self._step_of = {_identity(step.old): step for step in self.steps if step.old}
+        self._holders = _by_digest(((old.record.key,), old) for old in rehearsal.before if not old.gone)
+        self._tenants = _by_digest(
+            ({pool for pool, _ in old.record.leases}, old) for old in rehearsal.before if not old.gone
+        )
+        self._old_users = _by_digest((old.record.uses, old) for old in rehearsal.before if not old.gone)
+        self._new_users = _by_digest((new.record.uses, new) for new in rehearsal.after)
+        self._new_names = {name for new in rehearsal.after for name in new.record.names}
+        self._deleted = [step.old for step in self.steps if step.old and _deletes(step)]
+
+    def reasons(self, step: Step) -> Iterator[str]:
+        if step.old and _deletes(step):
+            yield from self._of_deleting(step.old)
+        if step.old and step.new and step.action == "update":
+            sides = (step.old.inputs, step.new.inputs, step.old.outputs)
+            yield from filter(None, [lifecycle.update_refusal(step.new.urn, *sides)])
+        if step.new:
+            yield from self._of_taking(step, step.new)
+
+    def _of_deleting(self, old: Existing) -> Iterator[str]:
+        if lock := lifecycle.deletion_lock(old.outputs):
+            lifted = "another deletion_policy" if lock == "deletionPolicy" else "deletion_protection off"
+            yield f"It is locked against deletion. First deploy it with {lifted}, and no other change."
+        if old.type == BUCKET:
+            # Its objects and grants do not hold a bucket that Google is told to empty.
+            if not reveal(old.outputs).get("forceDestroy") and self._may_follow_a_deletion(old):
+                yield (
+                    "Google refuses that if it holds any object, by when other things would be gone. "
+                    "Deploy force_destroy: true for it first."
+                )
+            return
+        users = {user: None for name in old.record.names for user in self._old_users[name]}
+        if holding := [user for user in users if not self._lets_go(user, old)]:
+            yield self._in_use(holding)
+        orphaned = (name for name in old.record.names if name not in self._new_names)
+        if needing := [user for name in orphaned for user in self._new_users[name]]:
+            yield f"It is still named by {_modules(needing)}."
+
+    def _may_follow_a_deletion(self, old: Existing) -> bool:
+        others = (other for other in self._deleted if other is not old and other.type.startswith("gcp:"))
+        return any(not self._order.is_deleted_before(old, other) for other in others)
+
+    def _lets_go(self, user: Existing, used: Existing) -> bool:
+        """Whether `user` is sure to be done with `used` by the time that is deleted."""
+        step = self._step_of.get(_identity(user))
+        if step is None or _leaves_nodes(user):
+            return False
+        if step.action != "update":
+            return _deletes(step) and self._order.is_deleted_before(user, used)
+        moves = step.new is not None and set(step.new.record.uses).isdisjoint(used.record.names)
+        return moves and all(
+            self._order.is_done_before([step.resource.urn], chain) for chain in self._order.chains(used)
+        )
+
+    def _in_use(self, users: list[Existing]) -> str:
+        if stranding := [user for user in users if _leaves_nodes(user)]:
+            return (
+                f"Nodes of {_modules(stranding)} may still be in it. "
+                "Deploy enable_cleanup_compute: true first."
+            )
+        stays = any(_identity(user) not in self._step_of for user in users)
+        state = "is still in use" if stays else "may still be in use, when its turn comes,"
+        return f"It {state} by {_modules(users)}. Remove or move that first, in a deployment of its own."
+
+    def _of_taking(self, step: Step, new: Existing) -> Iterator[str]:
+        wanted = lifecycle.wanted(new.urn, new.id, new.inputs, new.outputs)
+        for what, holder in self._rivals(wanted):
+            is_itself = step.old is not None and _identity(holder) == _identity(step.old)
+            if is_itself and step.action == "update":
+                continue
+            if not self._makes_way(holder, new, wanted):
+                yield (
+                    f"Its {what} is still taken by {spoken(holder.type, holder.inputs)} of {holder.module}. "
+                    f"Give it another {what}, or remove that first, in a deployment of its own."
+                )
+
+    def _makes_way(self, holder: Existing, new: Existing, wanted: Record) -> bool:
+        step = self._step_of.get(_identity(holder))
+        if step is None:
+            return False
+        if step.action != "update":
+            return _deletes(step) and self._order.is_deleted_before_making(holder, new)
+        moves = step.resource.record.key != wanted.key and not wanted.overlaps(step.resource.record)
+        return moves and self._order.is_done_before([step.resource.urn], new.urn)
+
+    def _rivals(self, wanted: Record) -> Iterator[tuple[str, Existing]]:
+        yield from (("name", holder) for holder in self._holders[wanted.key] if wanted.names)
+        for pool in {pool for pool, _ in wanted.leases}:
+            yield from (("address", old) for old in self._tenants[pool] if wanted.overlaps(old.record))
+
+
+def _identity(old: Existing) -> tuple[str, str]:
+    """After an interrupted replacement, two resources share a URN."""
+    return old.urn, old.id
+
+
+def _deletes(step: Step) -> bool:
+    old = step.old
+    if old is None or step.action not in ("replace", "delete"):
+        return False
+    return not (old.gone or old.retain_on_delete or lifecycle.is_abandoned(old.outputs))
+
+
+def _leaves_nodes(resource: Existing) -> bool:
+    return resource.type == NODE_CLEANUP and not reveal(resource.outputs).get("enabled")
+
+
+def _by_digest(pairs: Iterable[tuple[Iterable[str], Existing]]) -> dict[str, list[Existing]]:
+    index = defaultdict(list)
+    for digests, resource in pairs:
+        for digest in digests:
+            index[digest].append(resource)
+    return index
+
+
+def _modules(resources: Iterable[Existing]) -> str:
+    return listing(sorted({str(resource.module) for resource in resources}), limit=5)

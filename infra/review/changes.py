@@ -1,0 +1,164 @@
+"""What each step of the engine loses, in data and in jobs."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+
+from components.core.backups import HasStore, restored_from
+from components.core.consequences import Action, JobLoss, ResourceChange
+from components.core.settings import ModuleSettings
+from infra.blueprint.checked import CheckedModule
+from infra.blueprint.parts import owners
+from infra.rehearsal.obstacles import is_stopped_by_protection
+from infra.rehearsal.steps import Step
+from infra.review.effects import describe, resource_change
+from infra.review.secrets import Secrets
+from infra.review.simulation import Simulation
+from infra.stack import CheckedStack
+
+Modules = Mapping[str, CheckedModule]
+
+
+@dataclass(frozen=True)
+class Change:
+    module: str
+    type: str
+    urn: str
+    action: Action
+    effect: str
+    notable: bool
+    refusal: str | None
+    data_loss: bool
+    # Of a loss: whether protection, Pulumi's or Google's, stops it, and whether the stack accepts it.
+    stopped: bool
+    allowed: bool
+    mounted_by: tuple[str, ...] = ()  # the modules that use a file system that is lost
+    job_losses: tuple[JobLoss, ...] = ()
+    backed_up_as: str = ""  # the id by which `hpcstack backup` can save what is lost
+
+
+@dataclass(frozen=True)
+class _Placed:
+    """A step with its module, which is the kind that made the resource, whatever now has that id."""
+
+    step: Step
+    old_id: str
+    id: str
+    was: CheckedModule
+    now: CheckedModule
+    is_unprotected: bool
+
+    @property
+    def loses_data(self) -> bool:
+        """What a restore replaces is kept by `hpcstack restore`, or else by its protection."""
+        is_restored = restored_from(self.was.settings, self.now.settings) and self.step.action == "delete"
+        return self.drops_data and not (is_restored and not self.is_unprotected)
+
+    @property
+    def drops_data(self) -> bool:
+        old = self.step.old
+        return bool(self.step.action != "update" and old and old.holds_data and not old.retain_on_delete)
+
+
+def changes_of(
+    simulation: Simulation,
+    old: CheckedStack | None,
+    new: CheckedStack | None,
+    new_ids: Mapping[str, str],
+    secrets: Secrets,
+) -> Iterator[Change]:
+    """By URN. Job losses are found first, so that no effect calls jobs safe that another step ends."""
+    before, after = (side.blueprint.modules if side else {} for side in (old, new))
+    placed = [
+        _place(step, before, after, new_ids, old.unprotected if old else frozenset())
+        for step in sorted(simulation.steps, key=lambda s: s.resource.urn)
+    ]
+    losing = {each.id for each in placed if each.loses_data}
+    seen = [
+        replace(
+            resource_change(each.step, each.was, each.now),
+            data_is_lost=each.id in losing,
+            new_ids=new_ids,
+            followers=_followers(each.now, before, after) if each.step.action == "replace" else (),
+        )
+        for each in placed
+    ]
+    users = [_users(each, before) for each in placed]
+    losses = [tuple(_job_losses(*each)) for each in zip(placed, seen, users, strict=True)]
+    owner = owners(after) | owners(before)
+    hit = {
+        owner.get(module_id)
+        for each, using, lost in zip(placed, users, losses, strict=True)
+        for module_id in ((each.old_id, *(user.id for user in using)) if lost else ())
+    }
+    for each, change, using, lost in zip(placed, seen, users, losses, strict=True):
+        step = each.step
+        effect, notable = describe(
+            step, each.now, replace(change, jobs_end=owner.get(each.old_id or each.id) in hit)
+        )
+        refusal = simulation.refusals.get(step.resource.urn)
+        lifted_before, lifted_now = (
+            bool(old and each.old_id in old.unprotected),
+            bool(new and each.id in new.unprotected),
+        )
+        was_protected = bool(step.old and step.old.protect and not lifted_before)
+        is_protected = bool(step.new and step.new.protect and not lifted_now)
+        yield Change(
+            module=each.id,
+            type=step.resource.type,
+            urn=step.resource.urn,
+            action=step.action,
+            effect=secrets.hide(effect),
+            notable=notable,
+            refusal=refusal and secrets.hide(refusal),
+            data_loss=each.loses_data,
+            stopped=each.loses_data
+            and bool(refusal or is_stopped_by_protection(step, was_protected, is_protected)),
+            allowed=lifted_now or (lifted_before and each.id not in after),
+            backed_up_as=each.old_id if _is_backed_up(each.was, change) else "",
+            mounted_by=tuple(user.id for user in using),
+            job_losses=tuple(replace(loss, what=secrets.hide(loss.what)) for loss in lost),
+        )
+
+
+def _is_backed_up(module: CheckedModule, change: ResourceChange[ModuleSettings]) -> bool:
+    settings = module.settings
+    store = (
+        change.data_is_lost
+        and isinstance(settings, HasStore)
+        and settings.store(settings.naming_id or module.id)
+    )
+    return bool(store and store.name == change.name)
+
+
+def _place(
+    step: Step, before: Modules, after: Modules, new_ids: Mapping[str, str], unprotected: frozenset[str]
+) -> _Placed:
+    old_id = str(step.old.module) if step.old else ""
+    module_id = str(step.new.module) if step.new else new_ids.get(old_id, old_id)
+    was = before[old_id] if step.old else after[module_id]
+    now = after[module_id] if module_id in after and after[module_id].kind is was.kind else was
+    return _Placed(step, old_id, module_id, was, now, old_id in unprotected)
+
+
+def _users(placed: _Placed, before: Modules) -> list[CheckedModule]:
+    """Of a file system that is lost."""
+    if not (placed.drops_data and placed.was.kind.role == "file-system"):
+        return []
+    return [module for module in before.values() if placed.old_id in module.needs]
+
+
+def _followers(module: CheckedModule, before: Modules, after: Modules) -> tuple[str, ...]:
+    precedes = module.kind.precedes
+    staying = (other for other in after.values() if other.id in before and other.kind is not module.kind)
+    return (
+        tuple(other.id for other in staying if precedes(module.settings, other.settings)) if precedes else ()
+    )
+
+
+def _job_losses(
+    placed: _Placed, change: ResourceChange[ModuleSettings], users: list[CheckedModule]
+) -> Iterator[JobLoss]:
+    if own := placed.was.kind.job_losses:
+        yield from own(change)
+    if any(user.kind.job_losses for user in users):
+        yield JobLoss("running and queued jobs that use its files fail", queued=True)

@@ -1,0 +1,107 @@
+"""Several stacks' reviews as one report, in which what they have in common is said once."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TypeVar
+
+from components.core.findings import listing
+from infra.blueprint.cost import basis, dollars
+from infra.review.comparison import StackReview
+from infra.review.report import Item, Section, sections
+
+T = TypeVar("T")
+COUNTS_NOTE = "Counts are of cloud resources. Pulumi's own add its components and waits."
+
+
+@dataclass(frozen=True)
+class Verdict:
+    stacks: str
+    text: str
+    is_grave: bool
+    costs: list[str]
+
+
+def verdicts(reviews: Sequence[StackReview]) -> Iterator[Verdict]:
+    """The gravest first."""
+    ordered = sorted(reviews, key=lambda review: (review.passes, not review.losses, not review.is_grave))
+    for text, alike in _grouped(ordered, lambda review: review.verdict).items():
+        costs = [
+            f"Cost{f' of {_names(same)}' * (len(same) < len(alike))}: {line}"
+            for line, same in _grouped(alike, cost_line).items()
+            if line
+        ]
+        yield Verdict(_names(alike), text, any(review.is_grave for review in alike), costs)
+
+
+def cost_line(review: StackReview) -> str:
+    before, after = review.cost_before, review.cost_after
+    idle = round(after.idle_monthly - before.idle_monthly, 2)
+    full = round(after.full_hourly - before.full_hourly, 2)
+    old, new = ({(each.module, each.usage) for each in side.unpriced} for side in (before, after))
+    unknown = dict.fromkeys(sorted(f"{usage.billed_as} of {module}" for module, usage in old ^ new))
+    if not (idle or full or unknown):
+        return "the same" if review.changes else ""
+    return (
+        f"{dollars(idle, '+')} a month idle, to {dollars(after.idle_monthly)}; "
+        f"{dollars(full, '+')} an hour at full scale, to {dollars(after.full_hourly)} ({basis()})"
+        + (f". Unpriced, and not counted: {listing(unknown, limit=3)}" if unknown else "")
+    )
+
+
+def merged(reviews: Sequence[StackReview], base: Path) -> list[Section]:
+    """By rank. What only some of the stacks have is marked with their names."""
+    pairs = sorted(((r, s) for r in reviews for s in sections(r, base)), key=lambda pair: pair[1].rank)
+    result = []
+    for title in dict.fromkeys(section.title for _, section in pairs):
+        own = [(review, section) for review, section in pairs if section.title == title]
+        if own[0][1].items:
+            result.append(replace(own[0][1], items=list(_items(own, len(reviews)))))
+            continue
+        for alike in _grouped(own, lambda pair: repr(pair[1])).values():
+            mark = f"{_names([review for review, _ in alike])}: " * (len(alike) < len(reviews))
+            result.append(replace(alike[0][1], title=mark + title))
+    return result
+
+
+def _items(own: Sequence[tuple[StackReview, Section]], stacks: int) -> Iterator[Item]:
+    headings = _Sayings()
+    details: dict[str, _Sayings] = {}
+    for review, section in own:
+        for item in section.items:
+            key = headings.add(review, item.text)
+            for detail in item.details:
+                details.setdefault(key, _Sayings()).add(review, detail)
+    for key, sayers in headings.by_key.items():
+        inner = details.get(key, _Sayings())
+        yield Item(headings.text(key, stacks), [inner.text(each, len(sayers)) for each in inner.by_key])
+
+
+class _Sayings:
+    """Texts that differ only in each stack's own name, as in dev-login-001 and prod-login-001, are one."""
+
+    def __init__(self) -> None:
+        self.by_key: dict[str, dict[str, str]] = {}
+
+    def add(self, review: StackReview, text: str) -> str:
+        names = "|".join(map(re.escape, sorted(review.own_names, key=len, reverse=True)))
+        key = re.sub(rf"(?<![\w/-])({names})(?=-)", "…", text) if names else text
+        self.by_key.setdefault(key, {})[review.name] = text
+        return key
+
+    def text(self, key: str, among: int) -> str:
+        said = self.by_key[key]
+        text = next(iter(said.values())) if len(set(said.values())) == 1 else key
+        return f"[{listing(said)}] {text}" if len(said) < among else text
+
+
+def _grouped(things: Sequence[T], key: Callable[[T], str]) -> dict[str, list[T]]:
+    groups: dict[str, list[T]] = {}
+    for thing in things:
+        groups.setdefault(key(thing), []).append(thing)
+    return groups
+
+
+def _names(reviews: Sequence[StackReview]) -> str:
+    return listing((review.name for review in reviews), limit=20)

@@ -1,0 +1,23 @@
+"""How long `hpcstack check` takes when each call takes 100 ms: `python -m tests.benchmarks.checking`."""
+
+import os
+import sys
+
+from tests.benchmarks.commands import Table, hpcstack
+from tests.benchmarks.processes import side_by_side
+from tests.infra.check.project import LiveProject
+from tests.support.shared import FOUNDING, ROOT
+from tests.support.strict_apis import StrictApis, serving
+
+ROUNDS = 5
+
+if __name__ == "__main__":
+    blueprint = FOUNDING if FOUNDING.exists() else ROOT / "stacks/enterprise.yaml"
+    apis, table = StrictApis(LiveProject().answer, delay=0.1), Table()
+    with serving(apis) as environment:
+        command = hpcstack(
+            "check", blueprint, "--vars", "project_id=test-project", env=os.environ | environment
+        )
+        [cost] = side_by_side([command], ROUNDS)
+    table.row(f"`check`, {len(apis.calls) // (ROUNDS + 1)} calls of 100 ms", cost, seconds=3)
+    sys.exit(table.missed)

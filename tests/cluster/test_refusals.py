@@ -1,0 +1,30 @@
+"""Without a firewall rule or a role that the cluster needs, the failure names the cause."""
+
+import pytest
+
+from components.deploy.readiness import NotReady
+from tests.cluster.slurm import Slurm, small
+from tests.cluster.waiting import until
+from tests.support.blueprints import setting
+
+
+def test_a_missing_rule_and_a_missing_role_are_named(own_cloud):
+    """One story, to boot one cluster."""
+    cloud = own_cloud
+    only_slurm = {
+        "name": "slurm",
+        "ranges": ["10.0.0.0/9"],
+        "allow": [{"protocol": "tcp", "ports": ["6817-6819"]}],
+    }
+    closed = setting(enable_internal_traffic=False, firewall_rules=[only_slurm])
+    deployment = cloud.deploy(small(net=closed), wait=False)
+    until(lambda: "firewall" in cloud.status("lab-login-001").get("step", ""), "the login node's report")
+    with pytest.raises(NotReady, match=r"cannot reach the controller at .*, on TCP 481: .* firewall rule"):
+        deployment.wait("lab-login-001", timeout=1)
+    assert "No firewall rule lets lab-login-001 reach lab-controller on tcp 481." in cloud.refusals()
+
+    deployment.up(small(robot=setting(project_roles=["compute.instanceAdmin.v1"])))
+    slurm = Slurm(deployment)
+    slurm.submit("true", "--no-requeue")
+    assert "iam.serviceAccounts.actAs" in until(slurm.reasons, "a node's reason")["lab-nodes-0"]
+    assert "Required 'iam.serviceAccounts.actAs' permission" in cloud.refusals()

@@ -1,0 +1,39 @@
+"""A new controller on a state disk that is laid out as Cluster Toolkit's controller leaves it."""
+
+from tests.cluster.slurm import Slurm, small
+from tests.cluster.waiting import until
+from tests.support.blueprints import setting
+
+# Toolkit mounts the disk on /var/spool/slurm, and gives its database account no password.
+TO_TOOLKITS_LAYOUT = """set -e
+mariadb -e "ALTER USER slurm@localhost IDENTIFIED BY ''"
+systemctl stop hpcstack-agent slurmctld slurmdbd mariadb
+cd /mnt/hpcstack-state
+cp -a files/var/spool/slurm/. .
+cp -a files/var/lib/mysql mysql
+mv auth.key munge.key
+head -c 32 /dev/urandom >jwt_hs256.key
+chown slurm: . munge.key jwt_hs256.key
+mv files/var old; rm -rf old/spool/slurm/* old/lib/mysql/*
+sha256sum <munge.key
+sync
+"""
+
+
+def test_the_queue_the_history_and_the_key_are_taken_over(own_cloud):
+    slurm = Slurm(own_cloud.deploy(small()))
+    slurm.finish(slurm.submit("true", "-J earlier"))
+    queued = slurm.submit("hostname", "-J queued --hold")
+    old = slurm.controller
+    key = old.run(TO_TOOLKITS_LAYOUT)
+
+    slurm.deployment.up(small(ctl=setting(disk_type="pd-balanced")))
+
+    assert slurm.controller is not old
+    assert slurm.controller.run("sha256sum </etc/munge/munge.key") == key
+    assert slurm.accounted() == {"earlier": "COMPLETED"}
+    assert slurm.run("squeue --noheader --format='%i %j %T'") == f"{queued} queued PENDING"
+    assert slurm.controller.attempt("mariadb -u slurm -e ''", "alice").returncode
+    slurm.run(f"scontrol release {queued}")
+    assert slurm.finish(queued).startswith("lab-nodes-")
+    until(lambda: slurm.accounted().get("queued") == "COMPLETED", "the job in the old history")

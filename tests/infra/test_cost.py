@@ -1,0 +1,189 @@
+import json
+
+import pytest
+
+from infra.blueprint.cost import estimate
+from infra.review.capacity import capacity
+from tests.infra.review.helpers import run, run_review
+from tests.rules.pieces import AS_DYNAMIC, AS_TPU, gpus
+from tests.support.blueprints import check, cluster, gpu_cluster, rules, setting, write
+from tests.support.engine import Stack
+from tests.support.shared import FOUNDING, SHARED, needs
+
+A4 = {"machine_type": "a4-highgpu-8g", "instance_image": {"project": "own-images", "family": "slurm"}}
+
+
+def hourly(document, module="nodes"):
+    return {item.what: item.full_hourly for item in estimate(check(document)).items if item.module == module}
+
+
+def unpriced(document):
+    return [(each.module, each.usage.price_name) for each in estimate(check(document)).unpriced]
+
+
+@needs(FOUNDING)
+def test_the_founding_blueprint_line_by_line():
+    table, more = (
+        json.loads((SHARED / f"data/prices/{n}.json").read_text()) for n in ("gcp-prices", "supplement")
+    )
+
+    def vm(machine_type):
+        return table["machine_types"][machine_type]["hourly"]["us-central1"][0]
+
+    def disk(kind, size):
+        return table["disk_gib_month"][kind]["us-central1"] * size / 730
+
+    address, nat = table["ip_hour"]["in_use"]["us-central1"], more["cloud_nat"]
+    always = {
+        "network": 2 * nat["ip_hour"],
+        "homefs": 1024 * more["filestore"]["gib_month"]["BASIC_HDD"] / 730,
+        "projectsfs": 1024 * more["filestore"]["gib_month"]["BASIC_HDD"] / 730,
+        "scratchfs": 18_000 * more["managed_lustre"]["gib_month_by_mbps_per_tib"]["500"] / 730,
+        "slurm_login": vm("n2-standard-4") + address + disk("pd-ssd", 50),
+        "slurm_controller": vm("c2-standard-4") + address + disk("pd-ssd", 50 + 50) + disk("snapshot", 50),
+    }
+    for_jobs = {
+        "network": nat["gateway_hour_above_that"],
+        "n2_nodeset": 4 * (vm("n2-standard-2") + disk("pd-standard", 50)),
+        "c2_nodeset": 20 * (vm("c2-standard-60") + disk("pd-ssd", 100)),
+        "c2d_nodeset": 20 * (vm("c2d-standard-112") + disk("pd-ssd", 100)),
+        "c3_nodeset": 20 * (vm("c3-highcpu-176") + disk("pd-ssd", 100)),
+        "a2_8_nodeset": 16 * (vm("a2-ultragpu-8g") + disk("pd-ssd", 100)),
+        "a2_16_nodeset": 16 * (vm("a2-megagpu-16g") + disk("pd-ssd", 100)),
+        "h3_nodeset": 16 * (vm("h3-standard-88") + disk("pd-balanced", 100)),
+    }
+
+    cost = json.loads(run("cost", FOUNDING, "--vars", "project_id=demo-project", "--format", "json").stdout)
+
+    for module in {*always, *for_jobs}:
+        idle, full = (
+            sum(i[key] for i in cost["items"] if i["module"] == module)
+            for key in ("idle_monthly", "full_hourly")
+        )
+        expected = (730 * always.get(module, 0), always.get(module, 0) + for_jobs.get(module, 0))
+        assert (idle, full) == pytest.approx(expected, abs=1e-4), module
+    assert cost["idle_monthly"] == pytest.approx(730 * sum(always.values()))
+    assert cost["full_hourly"] == pytest.approx(sum(always.values()) + sum(for_jobs.values()))
+    assert (cost["currency"], cost["priced_on"]) == ("USD", table["date"])
+    assert {each["price_name"] for each in cost["unpriced"]} == {"tier-1-networking"}
+
+
+def test_spot_vms_with_gpus_and_local_ssd_pay_spot_prices():
+    local = [{"disk_type": "local-ssd", "disk_size_gb": 375, "device_name": "scratch"}]
+    nodes = setting(
+        machine_type="n1-standard-4",
+        guest_accelerator=gpus("nvidia-tesla-t4", 2),
+        enable_spot_vm=True,
+        additional_disks=local,
+    )
+
+    assert hourly(cluster(nodes=nodes)) == pytest.approx(
+        {
+            "Spot n1-standard-4 VMs": 10 * 0.06701,
+            "Spot nvidia-tesla-t4 GPUs": 20 * 0.175,
+            "pd-standard GB": 500 * 0.04 / 730,
+            "local-ssd GB": 3750 * 0.0428 / 730,
+        }
+    )
+
+
+def test_what_comes_with_a_machine_is_not_billed_twice():
+    assert hourly(cluster(nodes=setting(machine_type="a2-ultragpu-1g"))).keys() == {
+        "a2-ultragpu-1g VMs",
+        "pd-standard GB",
+    }
+
+
+def test_tpus():
+    assert hourly(cluster(**AS_TPU)) == {"TPU v3 cores": 2 * 8.0}
+
+
+@pytest.mark.parametrize(("nodes", "expected"), [(10, 12 * 0.0014), (100, 0.044)])
+def test_a_nat_gateway_is_billed_by_its_vms_up_to_a_limit(nodes, expected):
+    assert hourly(cluster(nodes=setting(node_count_dynamic_max=nodes)), "net")[
+        "NAT gateway"
+    ] == pytest.approx(expected)
+
+
+def test_stopped_vms_cost_their_disks():
+    assert hourly(gpu_cluster(running=False), "gpu") == pytest.approx({"pd-balanced GB": 90 * 0.1 / 730})
+
+
+def test_what_has_no_price_is_never_free():
+    assert unpriced(cluster(nodes=setting(**A4))) == [
+        ("nodes", "a4-highgpu-8g"),
+        ("nodes", "hyperdisk-balanced-performance"),
+    ]
+    assert unpriced(cluster({"region": "europe-west4", "zone": "europe-west4-a"})) == [
+        ("home", "filestore-basic-hdd")
+    ]
+    assert unpriced(cluster(**AS_DYNAMIC)) == [("nodes", "nodes-that-join-by-themselves")]
+
+
+def test_a_blueprints_own_prices_fill_in_and_override():
+    document = cluster(nodes=setting(**A4)) | {"prices": {"a4-highgpu-8g": 90, "c2-standard-4": 0}}
+
+    assert hourly(document)["a4-highgpu-8g VMs"] == 900
+    assert hourly(document, "ctl")["c2-standard-4 VMs"] == 0
+
+
+@pytest.mark.parametrize("price", [-1, "dear", True, float("inf")])
+def test_a_bad_price(price):
+    assert rules(cluster() | {"prices": {"c2-standard-4": price}}) == ["invalid-setting"]
+
+
+def test_the_text_has_the_total_and_the_date_and_a_blueprint_with_errors_has_neither(tmp_path):
+    lines = run("cost", write(cluster(), tmp_path)).stdout.splitlines()
+    assert (lines[-3].split(), "list prices of 20" in lines[-1]) == (["Total", "$506.04", "$32.06"], True)
+
+    done = run("cost", write(cluster(nodes=setting(nope=1)), tmp_path))
+    assert (done.exit_code, done.stdout) == (1, "")
+
+
+def test_the_review_leads_with_the_difference(tmp_path):
+    lines = run_review(tmp_path, cluster(), cluster(home=setting(size_gb=2048))).stdout.splitlines()
+    assert lines[1].startswith("  Cost: +$163.84 a month idle, to $669.88; +$0.22 an hour at full scale")
+
+    more_unknown = run_review(tmp_path, cluster(), cluster(nodes=setting(**A4))).stdout.splitlines()[1]
+    assert "Unpriced, and not counted: a4-highgpu-8g VMs of nodes" in more_unknown
+
+
+@pytest.mark.parametrize(
+    ("document", "budget", "words"),
+    [
+        (cluster(), {"idle_monthly": 507, "full_hourly": "32.1"}, None),
+        (cluster(), {"idle_monthly": 500}, "costs $506.04 a month when idle"),
+        (cluster(), {"full_hourly": 0}, "for c2-standard-60 VMs of nodes"),
+        (cluster(nodes=setting(**A4)), {"idle_monthly": 507}, None),
+        (cluster(nodes=setting(**A4)), {"full_hourly": 10**6}, "without a price for a4-highgpu-8g VMs"),
+        (cluster(), {"monthly": 1}, "monthly"),
+    ],
+)
+def test_budgets(tmp_path, monkeypatch, document, budget, words):
+    run("init", tmp_path, "--blueprint", write(document, tmp_path))
+    Stack(tmp_path).configure(budget=budget)
+    monkeypatch.chdir(tmp_path)
+
+    found = json.loads(run("validate", "--stack", "dev", "--format", "json").stdout)["findings"]
+
+    errors = [each for each in found if each["severity"] == "error"]
+    assert [words in each["message"] for each in errors] == [True] * bool(words)
+    lines = Stack(tmp_path).file.read_text().splitlines()
+    assert all(next(iter(budget)) in lines[each["line"] - 1] for each in errors)
+
+
+@pytest.mark.engine
+def test_up_refuses_a_stack_over_its_budget(tmp_path):
+    stack = Stack.of(cluster(), tmp_path)
+    stack.pulumi("config", "set", "--path", "hpcstack:budget.full_hourly", "12.5")
+
+    assert "over its cap of $12.50" in stack.up(expect=None).stdout
+    assert [resource for resource in stack.state() if resource["custom"]] == []
+
+
+def test_a_fallback_from_spot_is_priced_on_demand_and_takes_both_quotas():
+    spot = {"machine_type": "n2-standard-2", "enable_spot_vm": True}
+    document = cluster(nodes=setting(**spot, capacity_fallbacks=[{"enable_spot_vm": False}]))
+    assert hourly(document) == hourly(cluster(nodes=setting(machine_type="n2-standard-2")))
+    amounts = capacity(check(document))
+    assert [amounts[what, "us-central1"].peak for what in ("N2 vCPUs", "Spot N2 vCPUs")] == [20, 20]

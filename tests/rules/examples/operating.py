@@ -1,0 +1,52 @@
+from tests.rules.examples import Example, of
+from tests.support.blueprints import cluster, setting
+
+ALICE = {"users": ["alice"]}
+
+
+def admitting(account):
+    accounts = {"physics": ALICE, "empty": {}}
+    return cluster(
+        ctl=setting(slurm_accounts=accounts), queue=setting(partition_conf={"AllowAccounts": account})
+    )
+
+
+def with_qos(name):
+    return cluster(ctl=setting(slurm_qos={name: {}}), queue=setting(partition_conf={"QOS": "gpu"}))
+
+
+EXAMPLES = [
+    Example("unknown-qos", "queue", with_qos("gpus"), with_qos("gpu")),
+    of(
+        "unknown-qos",
+        "ctl",
+        "slurm_accounts",
+        {"a": ALICE | {"qos": ["x"]}},
+        {"a": ALICE | {"qos": ["normal"]}},
+    ),
+    Example("unknown-account", "queue", admitting("fysics"), admitting("physics")),
+    Example("nobody-may-submit", "queue", admitting("empty"), admitting("empty,physics")),
+    of(
+        "invalid-accounts",
+        "ctl",
+        "slurm_accounts",
+        {"a": {"parent": "b"}, "b": ALICE | {"parent": "a"}},
+        {"a": {"parent": "b"}, "b": ALICE},
+    ),
+    of("setting-has-no-effect", "ctl", "slurm_qos", {"a": {"max_jobs": 1}}, {"a": {"priority": 1}}),
+    of(
+        "wrong-backup",
+        "home",
+        "restore_from",
+        {"backup": "projects/p/global/snapshots/a"},
+        {"backup": "projects/p/locations/us-central1/backups/a"},
+    ),
+    of(
+        "setting-has-no-effect",
+        "nodes",
+        "enable_spot_vm",
+        False,
+        True,
+        capacity_fallbacks=[{"enable_spot_vm": False}],
+    ),
+]
