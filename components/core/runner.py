@@ -1,7 +1,9 @@
 """One step of a start-up script: a file to place, and perhaps to run."""
 
+import re
 import shlex
 from collections.abc import Iterator
+from itertools import groupby
 from pathlib import PurePosixPath
 from typing import Annotated, Literal, Self
 
@@ -12,6 +14,13 @@ from components.core.findings import Invalid
 from components.core.late import Joined, Late, TextInput, join
 from components.core.settings import Settings
 from components.core.types import LateText, Text, matching
+
+# The grammar of shlex.split, whose own time grows with the square of a word's length.
+_TOKEN = re.compile(
+    r"""(?P<gap>[ \t\r\n]+) | (?P<bare>[^ \t\r\n'"\\]+) | \\(?P<escaped>.)
+      | '(?P<single>[^']*)' | "(?P<double>(?:[^"\\]|\\.)*+)" | (?P<unclosed>.)""",
+    re.VERBOSE | re.DOTALL,
+)
 
 
 def pieces(text: TextInput) -> Iterator[str | Late]:
@@ -29,14 +38,20 @@ def split_words(args: TextInput) -> list[str | Late]:
     if any("\0" in part for part in parts if isinstance(part, str)):
         raise Invalid("must not hold a NUL character")
     marked = "".join(part if isinstance(part, str) else f"\0{index}\0" for index, part in enumerate(parts))
-    try:
-        words = shlex.split(marked)
-    except ValueError:
-        raise Invalid("has an open quote, or ends in a backslash", "Quote it as for a shell.") from None
+    runs = groupby(_TOKEN.finditer(marked), lambda token: token.lastgroup == "gap")
+    words = ["".join(map(_unquoted, tokens)) for is_gap, tokens in runs if not is_gap]
     return [
         join(*(parts[int(bit)] if index % 2 else bit for index, bit in enumerate(word.split("\0"))))
         for word in words
     ]
+
+
+def _unquoted(token: re.Match[str]) -> str:
+    if token["unclosed"]:
+        raise Invalid("has an open quote, or ends in a backslash", "Quote it as for a shell.")
+    if token["double"]:
+        return re.sub(r'\\(["\\])', r"\1", token["double"])
+    return token["bare"] or token["escaped"] or token["single"] or ""
 
 
 def quote_words(*words: TextInput) -> str | Late:

@@ -91,6 +91,9 @@ def measure(folder, tofu):
     base, cost = side_by_side([touch, hpcstack("plan", folder / "gpu-10.yaml")], 3)
     table.row("`plan`, 1,000 GPU VMs", cost, "touching `compute.Network`", base, ratio=4, megabytes=400)
 
+    base, cost = side_by_side([hpcstack("validate", folder / f"argument-{size}.yaml") for size in (1, 10)], 3)
+    table.row("`validate`, a runner's `args` of 1 MB", cost, "a tenth", base, ratio=10, seconds=2)
+
     refusals = side_by_side([hpcstack("validate", path, status=1) for path in folder.glob("over-*.yaml")], 3)
     worst = type(cost)(max(c.seconds for c in refusals), max(c.megabytes for c in refusals))
     table.row("Refusing a file over a limit, at worst", worst, seconds=2, megabytes=200)

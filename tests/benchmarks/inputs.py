@@ -11,6 +11,7 @@ from tests.provider.judge import judgeable
 from tests.provider.translation import translate
 from tests.support import blueprints as b
 from tests.support.engine import hpcstack
+from tests.support.script_modules import SCRIPT, shell
 from tests.support.shared import FOUNDING, ROOT
 
 BARE_PROGRAM = """import pulumi_gcp as gcp
@@ -45,6 +46,10 @@ def gpu(vms):
     return b.changed(b.gpu_cluster(total_count=vms, gpu_accelerator=True), wide)
 
 
+def long_argument(size):
+    return b.blueprint({"script": b.module(SCRIPT, runners=[shell("true", args="x" * size)])})
+
+
 def over_limits():
     def with_vars(lines):
         return "blueprint_name: a\nvars:\n" + "".join(f"  {line}\n" for line in lines)
@@ -73,6 +78,7 @@ def main(folder):
     for size in (1, 10):
         b.write(slurm(20 * size, 20 * size), folder, f"slurm-{size}.yaml")
         b.write(gpu(100 * size), folder, f"gpu-{size}.yaml")
+        b.write(long_argument(100_000 * size), folder, f"argument-{size}.yaml")
     for number, document in enumerate(over_limits()):
         b.write(document, folder, f"over-{number}.yaml")
 

@@ -1,13 +1,16 @@
 """The generated script, by running it."""
 
 import hashlib
+import itertools
 import os
+import shlex
 import subprocess
 from pathlib import Path
 
 import pytest
 
 from components.core.files import FileContent
+from components.core.findings import Invalid
 from components.core.late import Ref, Secret, join
 from components.core.runner import Runner, quote_words, split_words
 from components.runners import bundled
@@ -72,6 +75,19 @@ def test_late_values_and_secrets_stay_text(guest):
 def test_quoted_words_split_back():
     words = ["", "a b", "it's", "#x", "\\"]
     assert split_words(quote_words(*words)) == words
+
+
+def test_every_short_text_splits_as_shlex_splits_it():
+    def words(split, text, refusal):
+        try:
+            return split(text)
+        except refusal:
+            return None
+
+    for alphabet, longest in (("a '\"\\", 6), ("é#$ \t\r\n\v'\"\\", 4)):
+        for length in range(longest + 1):
+            for text in map("".join, itertools.product(alphabet, repeat=length)):
+                assert words(split_words, text, Invalid) == words(shlex.split, text, ValueError), text
 
 
 def test_it_stops_at_the_first_failure_and_names_it(guest):
