@@ -1,6 +1,6 @@
 """Rules that modules of every area share."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 
 from components.core import catalogue
 from components.core.catalogue.tables import facts
@@ -43,6 +43,12 @@ def location_of_key(key: TextInput | None) -> str | None:
     """The L of projects/P/locations/L/keyRings/R/cryptoKeys/K, if that is known before deployment."""
     text = known(key)
     return text and text.split("/")[3]
+
+
+def repeats(values: Iterable[Hashable]) -> Iterator[int]:
+    """The index of each value that came before."""
+    first: dict[Hashable, int] = {}
+    return (index for index, value in enumerate(values) if first.setdefault(value, index) != index)
 
 
 def zone_exists(zone: str, path: SettingPath) -> Iterator[Problem]:

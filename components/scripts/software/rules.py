@@ -2,7 +2,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from components.core.claims import Claim
-from components.core.common_rules import CONFLICT
+from components.core.common_rules import CONFLICT, repeats
 from components.core.findings import Problem
 from components.core.late import known
 from components.scripts.software.settings import ExecuteSettings, SoftwareSettings
@@ -11,7 +11,7 @@ from components.scripts.startup_script import rules
 
 def files_differ(settings: ExecuteSettings) -> Iterator[Problem]:
     paths = [file.path for file in settings.data_files]
-    for index in (index for index, path in enumerate(paths) if path in paths[:index]):
+    for index in repeats(paths):
         yield CONFLICT.at(
             "data_files", index, "destination", message=f"Another file is placed at {paths[index]}."
         )

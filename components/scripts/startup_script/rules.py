@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from components.core.claims import Claim, NameClaim
-from components.core.common_rules import CONFLICT, NO_EFFECT
+from components.core.common_rules import CONFLICT, NO_EFFECT, repeats
 from components.core.findings import NOTE, WARNING, Problem, Rule
 from components.core.late import known
 from components.runners.script import MAX_INLINE_BYTES, content_of
@@ -28,12 +28,9 @@ IN_BUCKET = Rule(
 
 
 def destinations_differ(settings: StartupScriptSettings) -> Iterator[Problem]:
-    taken = set()
-    for index, runner in enumerate(settings.runners):
-        if runner.path in taken:
-            message = f"Another runner already has the destination {runner.destination}."
-            yield CONFLICT.at("runners", index, "destination", message=message, hint="Rename one of them.")
-        taken.add(runner.path)
+    for index in repeats(runner.path for runner in settings.runners):
+        message = f"Another runner already has the destination {settings.runners[index].destination}."
+        yield CONFLICT.at("runners", index, "destination", message=message, hint="Rename one of them.")
 
 
 def scripts_can_start(settings: StartupScriptSettings) -> Iterator[Problem]:

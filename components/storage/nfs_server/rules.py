@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from components.core.claims import Claim, NameClaim
-from components.core.common_rules import CONFLICT
+from components.core.common_rules import CONFLICT, repeats
 from components.core.findings import Problem
 from components.core.types import region_of
 from components.storage.nfs_server.settings import NfsServerSettings, exported_path
@@ -34,11 +34,9 @@ def data_disk_works(settings: NfsServerSettings) -> Iterator[Problem]:
 
 
 def folders_differ(settings: NfsServerSettings) -> Iterator[Problem]:
-    paths = list(map(exported_path, settings.local_mounts))
-    for index, path in enumerate(paths):
-        if path in paths[:index]:
-            message = f"{settings.local_mounts[index]} is listed twice."
-            yield MOUNT_CLASH.at("local_mounts", index, message=message, hint="Remove one.")
+    for index in repeats(map(exported_path, settings.local_mounts)):
+        message = f"{settings.local_mounts[index]} is listed twice."
+        yield MOUNT_CLASH.at("local_mounts", index, message=message, hint="Remove one.")
 
 
 def script_is_ours(settings: NfsServerSettings) -> Iterator[Problem]:
