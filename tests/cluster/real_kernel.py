@@ -9,7 +9,7 @@ import uuid
 
 from tests.cluster import host
 from tests.cluster.install import CACHE, WITH_KERNEL
-from tests.cluster.waiting import PATIENCE
+from tests.cluster.waiting import PATIENCE, until
 from tests.support.shared import ROOT
 
 _DISK = CACHE / f"{WITH_KERNEL.path.name}.ext4"
@@ -50,16 +50,8 @@ class Machine:
         self._shell, theirs = socket.socketpair()
         wire = f"socket,id=wire,udp=127.0.0.1:{5003 - self.number},localaddr=127.0.0.1:{5000 + self.number}"
         command = [
-            *[
-                "qemu-system-x86_64",
-                "-accel",
-                "tcg,tb-size=128",
-                "-m",
-                "320",
-                "-nodefaults",
-                "-display",
-                "none",
-            ],
+            *("nice", "-n", "-10", "qemu-system-x86_64", "-accel", "tcg,tb-size=128"),
+            *("-m", "320", "-nodefaults", "-display", "none"),
             *("-no-reboot", "-kernel", kernel, "-initrd", initrd, "-append", _KERNEL_LINE),
             *(word for disk in disks for word in ("-drive", f"file={disk},if=virtio")),
             *("-netdev", wire, "-device", f"virtio-net-pci,netdev=wire,mac=52:54:00:00:00:0{self.number}"),
@@ -67,14 +59,20 @@ class Machine:
             *("-chardev", f"socket,id=shell,fd={theirs.fileno()}"),
         ]
         with theirs:
-            self.process = subprocess.Popen(command, pass_fds=[theirs.fileno()], stdin=subprocess.DEVNULL)
+            # The guest's timeouts run on while it waits for a core. Linux shares the cores out by session
+            # where it has autogroups, and by niceness elsewhere.
+            self.process = subprocess.Popen(
+                command, pass_fds=[theirs.fileno()], stdin=subprocess.DEVNULL, start_new_session=True
+            )
         self._shell.settimeout(3 * PATIENCE)  # an emulated CPU is slow, beside other tests most of all
 
     def await_boot(self):
         """As on Google Cloud, the image's own services are up and reachable before any start-up script."""
         self._read_until(rb"# ")
+        # Both programs give up by themselves on a slow boot.
+        booted = "systemctl is-system-running --wait | grep -qxE 'running|degraded' && udevadm settle"
+        until(lambda: self.run(f"{booted} && echo yes; true") == "yes", "the boot to end", 3 * PATIENCE)
         self.run(
-            "systemctl is-system-running --wait; udevadm settle\n"
             "set -e; tar -xf /dev/vdb -C /opt\n"
             f"ip address add {self.address}/24 dev eth0; ip link set eth0 up\n"
             "mkdir -p /dev/disk/by-id; ln -sf ../../vdc /dev/disk/by-id/google-hpcstack-state"
