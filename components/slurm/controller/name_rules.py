@@ -6,6 +6,7 @@ from functools import partial
 from itertools import pairwise
 
 from components.core.claims import BAD_DERIVED_NAME, Claim, NameClaim
+from components.core.common_rules import repeats
 from components.core.findings import ERROR, Problem, Rule
 from components.core.late import known
 from components.slurm.compute import BAD_NODESET_NAME
@@ -70,12 +71,9 @@ def login_names_fit(cluster: ControllerSettings) -> Iterator[Problem]:
 
 def hook_names_differ(cluster: ControllerSettings) -> Iterator[Problem]:
     for kind, hooks in cluster.hooks.items():
-        seen = set()
-        for index, hook in enumerate(hooks):
-            if hook.filename in seen:
-                setting = f"{kind.replace('-', '_')}_scripts"
-                yield DUPLICATE_NAME.at(setting, index, message=f'There are two scripts "{hook.filename}".')
-            seen.add(hook.filename)
+        setting, names = f"{kind.replace('-', '_')}_scripts", [hook.filename for hook in hooks]
+        for index in repeats(names):
+            yield DUPLICATE_NAME.at(setting, index, message=f'There are two scripts "{names[index]}".')
 
 
 def default_bucket_name(cluster: ControllerSettings, project_id: str) -> str:

@@ -6,9 +6,7 @@ from pydantic import BeforeValidator, Field
 from components.core.backups import BackupSchedule, RestoreFrom, Store
 from components.core.findings import Invalid
 from components.core.late import Late
-from components.core.module import Outputs
 from components.core.mounts import MountOptions, MountPoint, NetworkStorage
-from components.core.runner import Runner
 from components.core.settings import ModuleSettings, Settings
 from components.core.types import (
     CloudName,
@@ -28,14 +26,12 @@ from components.core.types import (
     region_of,
 )
 from components.runners.mounts import (
-    client_install_runner,
-    client_install_script,
-    mount_runner,
     with_runners,
 )
 from components.storage.filestore.tiers import FORMER_NAMES, TIERS, USUAL_MINIMUM_GIB, Tier, TierName
 from components.storage.names import derived_name
 from components.storage.networks import NetworkId, Peering, network_of
+from components.storage.outputs import NfsShareOutputs
 from components.vm.blocks import OptionalKey
 
 DIRECT_PEERING = "DIRECT_PEERING"
@@ -211,7 +207,7 @@ class FilestoreSettings(ModuleSettings):
         )
 
 
-class FilestoreOutputs(Outputs[FilestoreSettings]):
+class FilestoreOutputs(NfsShareOutputs[FilestoreSettings]):
     @property
     def network_storage(self) -> NetworkStorage:
         storage = NetworkStorage(
@@ -222,18 +218,6 @@ class FilestoreOutputs(Outputs[FilestoreSettings]):
             mount_options=self.settings.mount_options,
         )
         return with_runners(storage)
-
-    @property
-    def install_nfs_client(self) -> str:
-        return client_install_script(self.network_storage)
-
-    @property
-    def install_nfs_client_runner(self) -> Runner:
-        return client_install_runner(self.network_storage)
-
-    @property
-    def mount_runner(self) -> Runner:
-        return mount_runner(self.network_storage)
 
     @property
     def filestore_id(self) -> Late:

@@ -7,13 +7,12 @@ from pydantic import Field
 from components.core.findings import Invalid
 from components.core.late import Late, about
 from components.core.links import StoragePool
-from components.core.module import Outputs
 from components.core.mounts import MountOptions, MountPoint, NetworkStorage
-from components.core.runner import Runner
 from components.core.settings import ModuleSettings, Settings
 from components.core.types import Labels, LateText, Positive, ProjectId, Region, Text, checked, matching
-from components.runners.mounts import client_install_runner, client_install_script, mount_runner, with_runners
+from components.runners.mounts import with_runners
 from components.storage.netapp_pool.settings import Description, link_to
+from components.storage.outputs import NfsShareOutputs
 
 
 def _check_clients(text: str) -> None:
@@ -105,7 +104,7 @@ class NetappVolumeSettings(ModuleSettings):
         return self.volume_name or re.sub(r"[^-a-z0-9_]", "-", module.lower())[:63]
 
 
-class NetappVolumeOutputs(Outputs[NetappVolumeSettings]):
+class NetappVolumeOutputs(NfsShareOutputs[NetappVolumeSettings]):
     @property
     def network_storage(self) -> NetworkStorage:
         volume = self.settings
@@ -118,18 +117,6 @@ class NetappVolumeOutputs(Outputs[NetappVolumeSettings]):
             mount_options=volume.mount_options,
         )
         return with_runners(storage)
-
-    @property
-    def install_nfs_client(self) -> str:
-        return client_install_script(self.network_storage)
-
-    @property
-    def install_nfs_client_runner(self) -> Runner:
-        return client_install_runner(self.network_storage)
-
-    @property
-    def mount_runner(self) -> Runner:
-        return mount_runner(self.network_storage)
 
     @property
     def netapp_volume_id(self) -> Late:
