@@ -7,7 +7,7 @@ install: .venv/installed
 	@# As pip does for an installed wheel; Python itself does not where bytecode writing is off.
 	@$(BIN)/python -m compileall -q infra components
 
-.venv/installed: pyproject.toml constraints.txt
+.venv/installed: pyproject.toml constraints.txt infra/deployed/release.py
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
 	$(BIN)/python -m infra.toolchain

@@ -17,13 +17,13 @@ from components.network.existing_vpc.settings import ExistingVpcSettings
 from components.vm.rules.disks import DISK_TOO_SMALL
 from components.vm.spec import VmSpec, image_project_and_name
 from infra.check.asking import Google, Question
-from infra.check.deployed import Deployed, zones_of
+from infra.check.planned import PlannedModule, zones_of
 from infra.check.rules import NOT_FOUND
 
 _KEY = re.compile(r"projects/([^/]+)/locations/([^/]+)/keyRings/([^/]+)/cryptoKeys/[^/]+")
 
 
-def questions(google: Google, module: Deployed, every: list[Deployed]) -> Iterator[Question]:
+def questions(google: Google, module: PlannedModule, every: list[PlannedModule]) -> Iterator[Question]:
     settings, project = module.settings, module.project
     for path, key in _keys(fields_of(settings), ()):
         yield Question("keys", settings, path, partial(_key_works, google, key, path))
@@ -46,7 +46,7 @@ def questions(google: Google, module: Deployed, every: list[Deployed]) -> Iterat
         yield Question("reservations", settings, ("reservation_name",), partial(_is_reserved, google, module))
 
 
-def _zones(module: Deployed) -> list[tuple[SettingPath, str]]:
+def _zones(module: PlannedModule) -> list[tuple[SettingPath, str]]:
     places = {path: place for machine in module.vms for path, place in machine.locations.items()}
     if not module.vms and isinstance(zone := module.setting("zone"), str):
         places["zone",] = zone
@@ -64,7 +64,7 @@ def _zone_is_there(google: Google, project: str, zone: str, path: SettingPath) -
         yield NOT_FOUND.at(*path, message=f"Project {project} has no zone {zone}.", hint=hint.strip())
 
 
-def _offers(google: Google, module: Deployed, machine: VmSpec, zone: str) -> Iterator[Problem]:
+def _offers(google: Google, module: PlannedModule, machine: VmSpec, zone: str) -> Iterator[Problem]:
     if zone not in _zone_names(google, str(module.project)):
         return
     gpus = machine.attached_gpus
@@ -77,7 +77,7 @@ def _offers(google: Google, module: Deployed, machine: VmSpec, zone: str) -> Ite
             yield machine.at_its_setting(NOT_FOUND.at(setting, message=f"{zone} has no {name}.", hint=hint))
 
 
-def images_of(module: Deployed, machine: VmSpec, every: list[Deployed]) -> list[tuple[str, str]]:
+def images_of(module: PlannedModule, machine: VmSpec, every: list[PlannedModule]) -> list[tuple[str, str]]:
     """Where its image may be, as projects and paths in them. None of an image that this blueprint builds."""
     settings = module.settings
     builders = (other for other in every if other.kind.packer and other.settings is not settings)
@@ -107,7 +107,7 @@ def _boots(google: Google, machine: VmSpec, images: list[tuple[str, str]]) -> It
         yield machine.at_its_setting(DISK_TOO_SMALL.at("disk_size_gb", message=message))
 
 
-def _is_reserved(google: Google, module: Deployed) -> Iterator[Problem]:
+def _is_reserved(google: Google, module: PlannedModule) -> Iterator[Problem]:
     machine, parts = module.vms[0], str(module.reservation).split("/")
     project, name = (
         (parts[1], parts[3]) if parts[0] == "projects" and parts[1:] else (module.project, parts[0])
@@ -146,7 +146,7 @@ def _key_works(google: Google, name: str, path: SettingPath) -> Iterator[Problem
         yield NOT_FOUND.at(*path, message=f"Key {short} has no enabled primary version.", hint=hint)
 
 
-def _subnets(module: Deployed) -> Iterator[tuple[SettingPath, Place]]:
+def _subnets(module: PlannedModule) -> Iterator[tuple[SettingPath, Place]]:
     settings, places = module.settings, dict[SettingPath, Place]()
     if isinstance(settings, ExistingVpcSettings):
         places["subnetwork_name",] = Place(module.project, settings.region, settings.subnet_name)
@@ -165,7 +165,9 @@ def _subnets(module: Deployed) -> Iterator[tuple[SettingPath, Place]]:
     yield from ((path, place) for path, place in places.items() if place.id)
 
 
-def _subnet_is_there(google: Google, module: Deployed, place: Place, path: SettingPath) -> Iterator[Problem]:
+def _subnet_is_there(
+    google: Google, module: PlannedModule, place: Place, path: SettingPath
+) -> Iterator[Problem]:
     network = module.setting("network_name") if isinstance(module.settings, ExistingVpcSettings) else None
     if network and not google.find(COMPUTE, f"projects/{place.project}/global/networks/{network}"):
         hint = f"See: gcloud compute networks list --project {place.project}"

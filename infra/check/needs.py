@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from components.scripts.startup_script.contents import needs_bucket
 from components.scripts.startup_script.settings import StartupScriptSettings
-from infra.check.deployed import Deployed
+from infra.check.planned import PlannedModule
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ BY_MODULE: dict[str, tuple[Need, ...]] = {
 }
 
 
-def needs_of(module: Deployed) -> Iterator[Need]:
+def needs_of(module: PlannedModule) -> Iterator[Need]:
     yield from BY_MODULE[module.kind.name]
     if module.setting("backup_schedule"):
         yield _BACKUP_PLAN if module.kind.name == "filestore" else _compute("resourcePolicies.create")

@@ -11,8 +11,8 @@ from components.core.findings import Problem
 from components.core.late import fields_of, known
 from components.vm.blocks import Shielding
 from infra.check.asking import Google, Question
-from infra.check.deployed import Deployed
 from infra.check.named import images_of
+from infra.check.planned import PlannedModule
 from infra.check.project import MANAGER
 from infra.check.rules import FORBIDDEN, MAY_BE_FORBIDDEN
 
@@ -22,11 +22,11 @@ _PUBLIC_SWITCHES = ("enable_public_ips", "enable_login_public_ips", "enable_cont
 _PLAIN_GROUP = re.compile(r"in:(us|europe|asia|australia|southamerica|africa|me|[a-z]+-[a-z]+\d+)-locations")
 _TRUE = ("true", "y", "yes", "1")
 
-Judge = Callable[[Json, Deployed], Iterable[Problem]]
+Judge = Callable[[Json, PlannedModule], Iterable[Problem]]
 
 
 def questions(
-    google: Google, project: str, modules: list[Deployed], every: list[Deployed], waits: bool
+    google: Google, project: str, modules: list[PlannedModule], every: list[PlannedModule], waits: bool
 ) -> Iterator[Question]:
     judges: dict[str, Judge] = {
         "compute.vmExternalIpAccess": _public_addresses,
@@ -46,7 +46,7 @@ def questions(
 
 
 def _judged(
-    google: Google, project: str, modules: list[Deployed], name: str, judge: Judge
+    google: Google, project: str, modules: list[PlannedModule], name: str, judge: Judge
 ) -> Iterator[Problem]:
     policy = google.query(
         MANAGER, f"projects/{project}:getEffectiveOrgPolicy", {"constraint": f"constraints/{name}"}
@@ -74,7 +74,7 @@ def _refuses(policy: Json, *names: str) -> bool:
     )
 
 
-def _public_addresses(policy: Json, module: Deployed) -> Iterator[Problem]:
+def _public_addresses(policy: Json, module: PlannedModule) -> Iterator[Problem]:
     if not any(nic.access_config for machine in module.vms for nic in machine.interfaces):
         return
     path = [name for name in _PUBLIC_SWITCHES if module.setting(name)][:1]
@@ -86,7 +86,7 @@ def _public_addresses(policy: Json, module: Deployed) -> Iterator[Problem]:
         yield FORBIDDEN.at(*path, message="No VM may have a public address.", hint=hint)
 
 
-def _shielded_vm(policy: Json, module: Deployed) -> Iterator[Problem]:
+def _shielded_vm(policy: Json, module: PlannedModule) -> Iterator[Problem]:
     for machine in module.vms if policy.get("enforced") else ():
         parts = fields_of(machine.shielded_instance_config or Shielding())
         if not (machine.enable_shielded_vm and all(parts.values())):
@@ -94,7 +94,7 @@ def _shielded_vm(policy: Json, module: Deployed) -> Iterator[Problem]:
             yield FORBIDDEN.at("enable_shielded_vm", message="Every VM must be a Shielded VM.", hint=hint)
 
 
-def _os_login(policy: Json, module: Deployed) -> Iterator[Problem]:
+def _os_login(policy: Json, module: PlannedModule) -> Iterator[Problem]:
     for machine in module.vms if policy.get("enforced") else ():
         switch = known({**machine.implied_metadata, **machine.metadata}.get("enable-oslogin")) or ""
         if switch.lower() in ("false", "n", "no", "0"):
@@ -104,7 +104,7 @@ def _os_login(policy: Json, module: Deployed) -> Iterator[Problem]:
         yield from _ignored_key(module)
 
 
-def _ignored_key(module: Deployed) -> Iterator[Problem]:
+def _ignored_key(module: PlannedModule) -> Iterator[Problem]:
     if module.setting("ssh_key") and module.setting("enable_oslogin") is None:
         hint = "Remove ssh_key, and log in with gcloud compute ssh."
         yield NO_EFFECT.at(
@@ -112,13 +112,13 @@ def _ignored_key(module: Deployed) -> Iterator[Problem]:
         )
 
 
-def _keys_under_os_login(google: Google, project: str, modules: list[Deployed]) -> Iterator[Problem]:
+def _keys_under_os_login(google: Google, project: str, modules: list[PlannedModule]) -> Iterator[Problem]:
     shared = google.get(COMPUTE, f"projects/{project}").get("commonInstanceMetadata", {}).get("items", ())
     if any(item["key"] == "enable-oslogin" and item["value"].lower() in _TRUE for item in shared):
         yield from (problem.of(module.settings) for module in modules for problem in _ignored_key(module))
 
 
-def _guest_attributes(waits: bool, policy: Json, module: Deployed) -> Iterator[Problem]:
+def _guest_attributes(waits: bool, policy: Json, module: PlannedModule) -> Iterator[Problem]:
     is_awaited = waits and module.kind.name in _REPORT_BY_GUEST_ATTRIBUTES
     if policy.get("enforced") and (
         module.kind.packer or (is_awaited and module.setting("configure") is not False)
@@ -127,7 +127,7 @@ def _guest_attributes(waits: bool, policy: Json, module: Deployed) -> Iterator[P
         yield FORBIDDEN.at(message="`up` cannot read the guest attributes by which VMs report.", hint=hint)
 
 
-def _image_projects(every: list[Deployed], policy: Json, module: Deployed) -> Iterator[Problem]:
+def _image_projects(every: list[PlannedModule], policy: Json, module: PlannedModule) -> Iterator[Problem]:
     for machine in module.vms:
         projects = [project for project, _ in images_of(module, machine, every)]
         if projects and all(_refuses(policy, f"projects/{project}") for project in projects):
@@ -135,7 +135,7 @@ def _image_projects(every: list[Deployed], policy: Json, module: Deployed) -> It
             yield machine.at_its_setting(FORBIDDEN.at("instance_image", message=message))
 
 
-def _locations(policy: Json, module: Deployed) -> Iterator[Problem]:
+def _locations(policy: Json, module: PlannedModule) -> Iterator[Problem]:
     if module.kind.name.startswith("pre-existing"):
         return
     places = {path: place for machine in module.vms for path, place in machine.locations.items()}

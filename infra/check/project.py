@@ -7,8 +7,8 @@ from components.agent.cloud.api import COMPUTE, ApiError
 from components.core.findings import Problem, listing
 from infra.check import rules
 from infra.check.asking import Google, Question
-from infra.check.deployed import Deployed
 from infra.check.needs import Need, needs_of
+from infra.check.planned import PlannedModule
 
 MANAGER = "resourcemanager"
 
@@ -29,7 +29,9 @@ def exists(google: Google, project: str) -> Iterator[Problem]:
         yield rules.NO_PROJECT.at("project_id", message=f"Project {project} is being deleted.", hint=hint)
 
 
-def questions(google: Google, project: str, modules: list[Deployed], as_deployer: bool) -> Iterator[Question]:
+def questions(
+    google: Google, project: str, modules: list[PlannedModule], as_deployer: bool
+) -> Iterator[Question]:
     ask = partial(Question, subject=modules[0].settings, path=("project_id",))
     yield ask("billing", ask=partial(_is_paid_for, google, project))
     yield ask("the APIs", ask=partial(_apis_are_on, google, project, modules))
@@ -43,7 +45,7 @@ def _is_paid_for(google: Google, project: str) -> Iterator[Problem]:
         yield rules.NO_BILLING.at("project_id", message=f"Project {project} has no billing.", hint=hint)
 
 
-def _apis_are_on(google: Google, project: str, modules: list[Deployed]) -> Iterator[Problem]:
+def _apis_are_on(google: Google, project: str, modules: list[PlannedModule]) -> Iterator[Problem]:
     pages = google.pages(
         "serviceusage", f"projects/{project}/services", filter="state:ENABLED", pageSize="200"
     )
@@ -61,13 +63,13 @@ def _apis_are_on(google: Google, project: str, modules: list[Deployed]) -> Itera
                 yield rules.API_OFF.at(message=message, hint=hint).of(module.settings)
 
 
-def _may_deploy(google: Google, project: str, modules: list[Deployed]) -> Iterator[Problem]:
+def _may_deploy(google: Google, project: str, modules: list[PlannedModule]) -> Iterator[Problem]:
     needs = [(module, need) for module in modules for need in needs_of(module)]
     asked = sorted({permission for _, need in needs for permission in need.permissions})
     if not asked:
         return
     reply = google.query(MANAGER, f"projects/{project}:testIamPermissions", {"permissions": asked})
-    lacking: dict[str, tuple[Deployed, Need, set[str]]] = {}
+    lacking: dict[str, tuple[PlannedModule, Need, set[str]]] = {}
     for module, need in needs:
         if missing := set(need.permissions).difference(reply.get("permissions", ())):
             lacking.setdefault(need.role, (module, need, set()))[2].update(missing)

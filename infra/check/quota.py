@@ -15,7 +15,7 @@ from components.core.types import region_of
 from components.gcp.listing import labelled
 from infra.check import rules
 from infra.check.asking import Google, Question
-from infra.check.deployed import Deployed
+from infra.check.planned import PlannedModule
 
 _EVERYWHERE = "all regions"
 _OVERALL = {Counted.VCPUS: "CPUS_ALL_REGIONS", Counted.GPUS: "GPUS_ALL_REGIONS"}
@@ -23,11 +23,11 @@ _OVERALL = {Counted.VCPUS: "CPUS_ALL_REGIONS", Counted.GPUS: "GPUS_ALL_REGIONS"}
 
 @dataclass(frozen=True)
 class _Take:
-    module: Deployed
+    module: PlannedModule
     usage: Usage
 
 
-def questions(google: Google, project: str, modules: list[Deployed]) -> Iterator[Question]:
+def questions(google: Google, project: str, modules: list[PlannedModule]) -> Iterator[Question]:
     takes = [
         _Take(module, usage)
         for module in modules

@@ -6,14 +6,14 @@ from components.agent.cloud.api import Api
 from infra.blueprint.report import Finding
 from infra.check import named, policies, project, quota
 from infra.check.asking import Google, Question, answer
-from infra.check.deployed import Deployed, deployed
+from infra.check.planned import PlannedModule, planned_modules
 from infra.check.rules import NO_PROJECT, UNCHECKED
 from infra.stack import CheckedStack
 
 
 def check_online(stack: CheckedStack, api: Api, as_deployer: bool = True) -> list[Finding]:
-    google, every = Google(api), list(deployed(stack.blueprint))
-    by_project: dict[str, list[Deployed]] = {}
+    google, every = Google(api), list(planned_modules(stack.blueprint))
+    by_project: dict[str, list[PlannedModule]] = {}
     for module in every:
         if module.project:
             by_project.setdefault(module.project, []).append(module)

@@ -3,6 +3,7 @@
 import click
 
 from infra.cli import adopt, blueprints, operate, projects, reference, review
+from infra.deployed.release import RELEASE
 
 
 @click.group(
@@ -16,7 +17,7 @@ from infra.cli import adopt, blueprints, operate, projects, reference, review
     ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-@click.version_option(package_name="hpcstack", message="%(prog)s %(version)s")
+@click.version_option(RELEASE, message="%(prog)s %(version)s")
 def main() -> None:
     """HPC and GPU clusters on Google Cloud, from Cluster Toolkit blueprints.
 

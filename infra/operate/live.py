@@ -15,7 +15,7 @@ from components.core.late import TextInput, known
 from components.gcp.listing import labelled
 from components.slurm.controller.settings import ControllerSettings
 from infra.blueprint.checked import CheckedBlueprint
-from infra.check.deployed import deployed
+from infra.check.planned import planned_modules as deployed
 
 _SSH_SECONDS = 900
 

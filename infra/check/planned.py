@@ -13,7 +13,7 @@ from infra.blueprint.checked import CheckedBlueprint
 
 
 @dataclass(frozen=True)
-class Deployed:
+class PlannedModule:
     settings: ModuleSettings
     project: str | None  # None if it is a secret, or the cloud assigns it
 
@@ -34,11 +34,11 @@ class Deployed:
         return name
 
 
-def deployed(blueprint: CheckedBlueprint) -> Iterator[Deployed]:
+def planned_modules(blueprint: CheckedBlueprint) -> Iterator[PlannedModule]:
     seen: set[int] = set()
     for module in blueprint.modules.values():
         for part in with_parts(module.settings, seen) if module.kind.component else ():
-            yield Deployed(part, known(fields_of(part).get("project_id")))
+            yield PlannedModule(part, known(fields_of(part).get("project_id")))
 
 
 def zones_of(machine: VmSpec) -> list[str]:

@@ -1,0 +1,39 @@
+"""Gives the states of earlier releases today's form. Nothing else in the program knows those releases."""
+
+from collections.abc import Sequence
+
+from components.cloud_model.values import Properties, child, reveal
+from components.core.store_names import SERIES_LABEL, StoreNames, restored_settings
+from infra.deployed import stores
+from infra.deployed.resources import Resource
+
+
+def migrate(resources: Sequence[Resource]) -> None:
+    """Adds what releases 0.1.0 and 0.2.0 did not write: which store each module uses, and its restore.
+
+    It goes by each component, because an upgrade can stop half way.
+    """
+    for component, children in stores.by_component(resources).items():
+        if "store" not in component.inputs:
+            component.entry["inputs"] = component.inputs | {"store": _store_input(children)}
+
+
+def _store_input(children: list[Resource]) -> Properties:
+    found = [resource for resource in children if stores.is_store(resource)]
+    if not found:
+        return {}
+    # Only an interrupted restore left two, and it had marked the one that it replaces to be retained.
+    store = min(found, key=lambda resource: bool(resource.entry.get("retainOnDelete")))
+    _, location, name = stores.place_of(store)
+    key, inputs = stores.key_in(store), reveal(store.inputs)
+    if not key:
+        return {"series": name, "key": ""}
+    # A long name was cut to make room for the key, but the schedule's labels have all of it.
+    policies = (reveal(resource.inputs).get("snapshotSchedulePolicy") for resource in children)
+    labelled = (child(child(child(each, "snapshotProperties"), "labels"), SERIES_LABEL) for each in policies)
+    names = StoreNames(next(filter(None, labelled), name.removesuffix(f"-{key}")), key, location)
+    share = inputs.get("fileShares", {})
+    backup = inputs.get("snapshot") or share.get("sourceBackup") or share.get("sourceBackupdrBackup") or ""
+    # Those releases did not move job ids on, and to do so now would end the jobs that have started since.
+    settings = restored_settings(names, backup[backup.find("projects/") :], 0, stores.own_ip_range(store))
+    return {"series": names.series, "key": key, "restored": settings}

@@ -1,0 +1,139 @@
+"""The typed account of a deployed stack."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from components.cloud_model.values import Properties
+from components.core.store_names import StoreNames
+from infra.deployed.resources import Resource
+
+Role = Literal["controller", "login", "gpu", "nfs-server", "other"]
+
+
+@dataclass(frozen=True)
+class Vm:
+    """A VM that Pulumi manages. Slurm's nodes are not among them."""
+
+    module: str
+    project: str
+    zone: str
+    name: str
+    role: Role
+    deployment: str | None  # its deployment label, unless that is a secret
+    has_agent: bool
+    may_be_stopped: bool
+
+    @property
+    def path(self) -> str:
+        return f"projects/{self.project}/zones/{self.zone}/instances/{self.name}"
+
+
+@dataclass(frozen=True)
+class Schedule:
+    every_hours: int
+    since: str | None  # when Pulumi made it
+    vault: str | None
+
+
+@dataclass(frozen=True)
+class Store:
+    """A state disk, a Filestore instance or an NFS server's disk."""
+
+    module: str
+    kind: Literal["disk", "filestore"]
+    project: str
+    names: StoreNames
+    resource: Resource
+    deployment: str | None  # its deployment label, unless that is a secret
+    schedule: Schedule | None = None
+
+    @property
+    def name(self) -> str:
+        return self.resource.id.rpartition("/")[2]
+
+
+@dataclass(frozen=True)
+class Stores:
+    """The stores of one module."""
+
+    component: Resource
+    in_use: Store | None  # None if it was deleted, and a refresh has seen that
+    kept: list[Store]  # those that restores replaced, the oldest first
+    # The settings that the last restore changed. They take the place of the blueprint's.
+    restored: dict[str, Any]
+
+    @property
+    def every(self) -> list[Store]:
+        return [*self.kept, *filter(None, [self.in_use])]
+
+
+@dataclass(frozen=True)
+class ClusterPart:
+    module: str
+    kind: Literal["partition", "nodeset"]
+    name: str  # in Slurm
+    is_powered: bool = True  # False for nodes that join by themselves
+
+
+@dataclass(frozen=True)
+class Cluster:
+    module: str
+    name: str
+    controllers: list[Vm]  # the primary first
+    logins: list[Vm]
+    parts: list[ClusterPart]
+    # Where its nodes are: each project, with the deployment label that they have there.
+    node_places: list[tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class Charge:
+    """One line of the stack's bill, in dollars an hour."""
+
+    module: str
+    sku: str
+    idle: float
+    full: float
+    stops_with_vm: bool
+
+
+@dataclass(frozen=True)
+class Record:
+    """What the last `up` that finished noted, beside its resources."""
+
+    vms: dict[str, list[str]]  # by module, for every module that has a component
+    node_counts: dict[str, int]  # by module, the most VMs that each nodeset may have
+    charges: list[Charge]
+    unpriced: list[tuple[str, str, bool]]  # the module, what it is billed for, and whether also when idle
+    source: str | None = field(repr=False)  # the blueprint and its files; None unless it was decrypted
+
+
+@dataclass(frozen=True)
+class PendingRestore:
+    module: str
+    backup: str
+    resource: Resource
+
+    @property
+    def advice(self) -> str:
+        command = f"hpcstack restore {self.module}"
+        return (
+            f"The restore of {self.module} from {self.backup.rpartition('/')[2]} has not finished. "
+            f"Run `{command} --finish`, or `{command} --cancel` to go back, with this --stack."
+        )
+
+
+@dataclass(frozen=True)
+class Deployed:
+    release: str | None = None  # of the hpcstack that last ran `up`; None before 0.3.0
+    resources: list[Resource] = field(default_factory=list)  # each after those that it depends on
+    vms: list[Vm] = field(default_factory=list)
+    stores: dict[str, Stores] = field(default_factory=dict)  # by module
+    clusters: list[Cluster] = field(default_factory=list)
+    record: Record | None = None
+    pending_restore: PendingRestore | None = None
+    provider_config: Properties = field(default_factory=dict)  # the `gcp:` keys of the last `up`
+
+    @property
+    def modules(self) -> list[str]:
+        return list(dict.fromkeys(resource.module for resource in self.resources if resource.module))

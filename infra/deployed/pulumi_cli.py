@@ -1,0 +1,62 @@
+"""Runs the Pulumi CLI on one stack."""
+
+import json
+import os
+import subprocess
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from components.cloud_model.values import Properties
+from infra.toolchain import ToolchainError, pulumi_executable
+
+_STANDARD_ERROR = 2
+
+
+class StateError(Exception):
+    """The stack's state cannot be read, understood or changed. The message is for the operator."""
+
+
+@dataclass(frozen=True)
+class PulumiCli:
+    root: Path  # the folder of Pulumi.yaml
+    stack: str
+
+    def export(self, decrypted: bool = False) -> Properties:
+        """Returns the stack's state. Only `decrypted` needs the stack's passphrase or key."""
+        secrets = ["--show-secrets"] if decrypted else []
+        done = subprocess.run(
+            self._command("stack", "export", "--non-interactive", *secrets),
+            cwd=self.root,
+            env=_environment({}),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+        )
+        if done.returncode:
+            said = done.stderr.decode(errors="replace").strip().removeprefix("error: ")
+            raise StateError(f"The state of {self.stack} cannot be read: {said}")
+        return dict(json.loads(done.stdout))
+
+    def change(self, *words: str, variables: Mapping[str, str] | None = None) -> bool:
+        """Runs a command that changes the stack, and says whether it succeeded.
+
+        What it prints goes to standard error, to leave standard output to JSON.
+        """
+        command, environment = self._command(*words), _environment(variables or {})
+        with subprocess.Popen(command, cwd=self.root, env=environment, stdout=_STANDARD_ERROR) as process:
+            while True:
+                try:
+                    return process.wait() == 0
+                except KeyboardInterrupt:
+                    # Pulumi has had the same Ctrl-C, and needs time to end its steps and save the state.
+                    continue
+
+    def _command(self, *words: str) -> list[str]:
+        try:
+            return [str(pulumi_executable()), *words, "--stack", self.stack]
+        except ToolchainError as error:
+            raise StateError(str(error)) from None
+
+
+def _environment(variables: Mapping[str, str]) -> dict[str, str]:
+    return {**os.environ, "PULUMI_SKIP_UPDATE_CHECK": "true", **variables}

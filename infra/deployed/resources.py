@@ -1,0 +1,87 @@
+"""The resources of a Pulumi state, each with the blueprint's module that made it."""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from components.cloud_model.naming import name_of
+from components.cloud_model.values import Properties, is_secret, secret
+
+CONTROLLER = "hpcstack:slurm:Controller"
+FILESTORE_MODULE = "hpcstack:storage:Filestore"
+NFS_SERVER = "hpcstack:storage:NfsServer"
+# The two components that belong to no module: what each `up` notes, and a restore that is under way.
+RECORD, RESTORE = "hpcstack:index:Record", "hpcstack:index:Restore"
+DISK, FILESTORE = "gcp:compute/disk:Disk", "gcp:filestore/instance:Instance"
+INSTANCE = "gcp:compute/instance:Instance"
+
+
+@dataclass(frozen=True, eq=False)
+class Resource:
+    entry: Properties  # as in the state's file, but for secrets that were decrypted
+    parent: "Resource | None"
+    module: str | None  # None for what a project's own program added
+
+    @property
+    def urn(self) -> str:
+        return str(self.entry["urn"])
+
+    @property
+    def name(self) -> str:
+        return name_of(self.urn)
+
+    @property
+    def type(self) -> str:
+        return str(self.entry["type"])
+
+    @property
+    def id(self) -> str:
+        """Pulumi never encrypts it, so it tells a resource's project and place even if those are secret."""
+        return str(self.entry.get("id", ""))
+
+    @property
+    def inputs(self) -> Properties:
+        return self.entry.get("inputs") or {}
+
+    @property
+    def outputs(self) -> Properties:
+        return self.entry.get("outputs") or {}
+
+    @property
+    def is_superseded(self) -> bool:
+        """Says whether an interrupted `up` made its replacement, and has yet to delete it."""
+        return bool(self.entry.get("delete"))
+
+    @property
+    def top(self) -> "Resource":
+        """Returns the component that holds it: for a part of a Slurm cluster, the controller's."""
+        return self.parent.top if self.parent and self.parent.module else self
+
+
+def resources_of(entries: Iterable[Properties]) -> Iterator[Resource]:
+    by_urn: dict[str, Resource] = {}
+    for entry in entries:
+        parent = by_urn.get(entry.get("parent", ""))
+        by_urn[entry["urn"]] = Resource(entry, parent, _module_of(entry, parent))
+        yield by_urn[entry["urn"]]
+
+
+def _module_of(entry: Properties, parent: Resource | None) -> str | None:
+    if entry["type"].startswith("hpcstack:") and entry["type"] not in (RECORD, RESTORE):
+        return (entry.get("inputs") or {}).get("module") or (parent.module if parent else None)
+    if not (parent and parent.module):
+        return None
+    # A program may make one of our components the parent of its own resource; ours carry its name. They
+    # carry an earlier one if an `up` stopped in the middle of a rename.
+    names = (parent.top.name, *parent.top.inputs.get("previousIds", ()))
+    return parent.module if name_of(entry["urn"]).partition("/")[0] in names else None
+
+
+def with_secrets_opened(value: Any) -> Any:
+    """Turns each decrypted secret of an export into the form that the engine sends. Others stay encrypted."""
+    if is_secret(value):
+        return secret(with_secrets_opened(json.loads(value["plaintext"]))) if "plaintext" in value else value
+    if isinstance(value, dict):
+        return {key: with_secrets_opened(item) for key, item in value.items()}
+    return [with_secrets_opened(item) for item in value] if isinstance(value, list) else value

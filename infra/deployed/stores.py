@@ -1,0 +1,106 @@
+"""Finds a state's stores: the disks and Filestore instances that can be backed up and restored."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from components.agent.cloud.owner import DEPLOYMENT_LABEL
+from components.cloud_model.values import reveal
+from components.core.store_names import URN_ENDING, StoreNames
+from infra.deployed.model import Schedule, Store, Stores
+from infra.deployed.resources import CONTROLLER, DISK, FILESTORE, FILESTORE_MODULE, NFS_SERVER, Resource
+
+SNAPSHOT_POLICY = "gcp:compute/resourcePolicy:ResourcePolicy"
+POLICY_ATTACHMENT = "gcp:compute/diskResourcePolicyAttachment:DiskResourcePolicyAttachment"
+BACKUP_PLAN = "gcp:backupdisasterrecovery/backupPlan:BackupPlan"
+PLAN_ASSOCIATION = "gcp:backupdisasterrecovery/backupPlanAssociation:BackupPlanAssociation"
+# By the type of a component: the type of its store, and what follows the module's id in the store's name.
+_STORES = {CONTROLLER: (DISK, "/state"), NFS_SERVER: (DISK, ""), FILESTORE_MODULE: (FILESTORE, "")}
+
+
+def by_component(resources: Sequence[Resource]) -> dict[Resource, list[Resource]]:
+    """Returns each component that can have a store, with its children."""
+    found: dict[Resource, list[Resource]] = {r: [] for r in resources if r.module and r.type in _STORES}
+    for resource in resources:
+        if resource.parent in found and resource.module and not resource.is_superseded:
+            found[resource.parent].append(resource)
+    return found
+
+
+def after_module(resource: Resource) -> str:
+    """Returns what follows the module's id in a resource's name, such as /state/0123abcd."""
+    return "".join(resource.name.partition("/")[1:])
+
+
+def is_store(resource: Resource) -> bool:
+    own = resource.type, URN_ENDING.sub("", after_module(resource))
+    return resource.parent is not None and own == _STORES.get(resource.parent.type)
+
+
+def is_schedule(resource: Resource) -> bool:
+    return URN_ENDING.sub("", after_module(resource)) in ("/snapshots", "/backups")
+
+
+def key_in(resource: Resource) -> str:
+    return found[1] if (found := URN_ENDING.search(resource.name)) else ""
+
+
+def place_of(resource: Resource) -> tuple[str, str, str]:
+    """Returns the project, the zone or region, and the name of a VM, a disk or a Filestore instance."""
+    _, project, _, location, _, name = resource.id.split("/")
+    return project, location, name
+
+
+def deployment_of(resource: Resource) -> str | None:
+    label: str | None = reveal(resource.inputs).get("labels", {}).get(DEPLOYMENT_LABEL)
+    return label
+
+
+def own_ip_range(store: Resource) -> str | None:
+    """Returns the addresses that a Filestore instance was given, unless Google chose them."""
+    given: str = (reveal(store.inputs).get("networks") or [{}])[0].get("reservedIpRange", "")
+    return given if "/" in given else None
+
+
+def stores_of(resources: Sequence[Resource]) -> Iterator[tuple[str, Stores]]:
+    for component, children in by_component(resources).items():
+        said = component.inputs["store"]
+        found = [_store(resource, said.get("series")) for resource in children if is_store(resource)]
+        in_use = next((store for store in found if store.names.key == said.get("key")), None)
+        kept = [store for store in found if store is not in_use]
+        if in_use:
+            in_use = replace(in_use, schedule=_schedule(children, in_use.names.key))
+        if found:
+            kept.sort(key=lambda store: store.resource.entry.get("created", ""))
+            yield str(component.module), Stores(component, in_use, kept, _whole(said.get("restored", {})))
+
+
+def _store(resource: Resource, series: str | None) -> Store:
+    (project, location, name), key = place_of(resource), key_in(resource)
+    names = StoreNames(series or name, key, location)
+    if names.name != name:
+        # An `up` that would have renamed it got no further than its component.
+        names = replace(names, series=name.removesuffix(f"-{key}") if key else name)
+    module, deployment = str(resource.module), deployment_of(resource)
+    if resource.type == DISK:
+        return Store(module, "disk", project, names, resource, deployment)
+    return Store(module, "filestore", project, names, resource, deployment)
+
+
+def _schedule(children: list[Resource], key: str) -> Schedule | None:
+    own = {child.type: child for child in children if is_schedule(child) and key_in(child) == key}
+    if policy := own.get(SNAPSHOT_POLICY):
+        hourly = reveal(policy.inputs)["snapshotSchedulePolicy"]["schedule"].get("hourlySchedule") or {}
+        return Schedule(int(hourly.get("hoursInCycle", 24)), policy.entry.get("created"), None)
+    if plan := own.get(BACKUP_PLAN):
+        inputs = reveal(plan.inputs)
+        hours = inputs["backupRules"][0]["standardSchedule"].get("hourlyFrequency") or 24
+        return Schedule(int(hours), plan.entry.get("created"), inputs.get("backupVault"))
+    return None
+
+
+def _whole(settings: dict[str, object]) -> dict[str, object]:
+    """Makes whole numbers of the floats in which the engine carries them."""
+    return {
+        name: _whole(value) if isinstance(value, dict) else int(value) if isinstance(value, float) else value
+        for name, value in settings.items()
+    }
