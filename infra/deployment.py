@@ -5,19 +5,31 @@ from functools import partial
 
 import pulumi
 
+from components.cloud_model.values import reveal
+from components.core.backups import HasStore
 from components.core.late import Ref
-from components.deploy.inputs import Deployment
+from components.deploy.inputs import Deployment, KeptStore
+from infra.blueprint.checked import CheckedModule
 from infra.blueprint.parts import build_needs, owners
 from infra.blueprint.scope import in_order
+from infra.deployed.model import Deployed
+from infra.deployed.resources import as_registered
+from infra.deployed.stores import after_module
+from infra.restored import stores_for
 from infra.stack import CheckedStack
 
 
-def deploy(stack: CheckedStack) -> dict[str, pulumi.ComponentResource]:
+def deploy(stack: CheckedStack) -> Deployment:
     """Registers every resource, and the stack's outputs, named `<output>_<module id>` as in Toolkit."""
     for register in stack.transforms:
         register()
     modules = stack.blueprint.modules
-    deployment = Deployment(unprotected=stack.unprotected, ready_timeout=stack.ready_timeout)
+    deployment = Deployment(
+        unprotected=stack.unprotected,
+        ready_timeout=stack.ready_timeout,
+        previous_ids={module.id: module.previous_ids for module in modules.values()},
+        kept={module.id: _kept(module, stack.deployed) for module in modules.values()},
+    )
     needs = build_needs(modules)
     for module_id in in_order(needs)[0]:
         module = modules[module_id]
@@ -34,4 +46,20 @@ def deploy(stack: CheckedStack) -> dict[str, pulumi.ComponentResource]:
         for name, is_sensitive in sensitive.items():
             value = deployment.resolve(getattr(outputs, name))
             pulumi.export(f"{name}_{module.id}", pulumi.Output.secret(value) if is_sensitive else value)
-    return {module_id: built.component for module_id, built in deployment.built.items()}
+    return deployment
+
+
+def _kept(module: CheckedModule, deployed: Deployed) -> list[KeptStore]:
+    stores = stores_for(module, deployed)
+    if stores is None or not isinstance(module.settings, HasStore):
+        return []
+    own = module.settings.store(str(module.settings.naming_id))
+    return [
+        KeptStore(
+            store.resource.type,
+            after_module(store.resource),
+            {name: reveal(value) for name, value in as_registered(store.resource.inputs).items()},
+        )
+        for store in stores.kept
+        if not (own and own.names.key == store.names.key)
+    ]

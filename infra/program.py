@@ -1,5 +1,6 @@
 """The Pulumi program."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -8,12 +9,21 @@ import pulumi
 from components.core.findings import ERROR, WARNING
 from components.deploy import pulumi_internals
 from infra.blueprint import rendering
+from infra.deployed.loader import read_deployed
+from infra.deployed.model import Deployed
+from infra.deployed.pulumi_cli import PulumiCli, StateError
 from infra.deployment import deploy
 from infra.launch import collect_garbage_rarely
+from infra.operate.restore import transaction
 from infra.own_program import stop_if_offline
+from infra.record import Record
 from infra.rehearsal import guard
+from infra.replay import replay
 from infra.scaffold import adopted_state
 from infra.stack import CheckedStack, EngineConfig, Project, check_stack
+
+# What Pulumi calls the organization of a backend that has none.
+_NO_ORGANIZATION = "organization"
 
 
 def run() -> dict[str, Any]:
@@ -25,8 +35,41 @@ def run() -> dict[str, Any]:
     collect_garbage_rarely()
     # `main:` in Pulumi.yaml moves the working directory below the project's root.
     project = Project.around(Path.cwd()) or Project(Path.cwd())
+    if order := os.environ.get(transaction.VARIABLE):
+        replay(_read_state(project, decrypted=True), transaction.Order.of(order))
+        # The rest of a project's own program has no part in a restore.
+        raise SystemExit(0)
+    deployed = _read_state(project)
+    if deployed.pending_restore:
+        raise pulumi.RunError(f"{deployed.pending_restore.advice} Nothing was changed.")
     engine = EngineConfig(*pulumi_internals.engine_config())
-    stack = check_stack(project, pulumi.get_stack(), engine=engine)
+    stack = check_stack(project, pulumi.get_stack(), engine=engine, deployed=deployed)
+    _report_findings(project, stack)
+    refusal = _not_imported(project, stack) or (_rehearsed(stack) if stack.rehearse else None)
+    # A preview goes on, so that it still shows the change that is refused.
+    if refusal and not pulumi_internals.is_dry_run():
+        raise pulumi.RunError(refusal)
+    record = Record()
+    deployment = deploy(stack)
+    record.finish(project, stack, deployment)
+    if refusal:
+        raise pulumi.RunError(refusal)
+    return {module_id: built.component for module_id, built in deployment.built.items()}
+
+
+def _read_state(project: Project, decrypted: bool = False) -> Deployed:
+    """Asks the CLI, because the engine shows a program nothing of its stack's state."""
+    if not pulumi_internals.has_engine():
+        return Deployed()
+    organization, stack = pulumi.get_organization(), pulumi.get_stack()
+    name = stack if organization == _NO_ORGANIZATION else f"{organization}/{pulumi.get_project()}/{stack}"
+    try:
+        return read_deployed(PulumiCli(project.root, name), decrypted)
+    except StateError as error:
+        raise pulumi.RunError(f"{error}\nNothing was changed.") from None
+
+
+def _report_findings(project: Project, stack: CheckedStack) -> None:
     errors = []
     for finding in stack.blueprint.findings:
         text = rendering.plain(finding, project.root)
@@ -36,29 +79,27 @@ def run() -> dict[str, Any]:
             (pulumi.log.warn if finding.severity is WARNING else pulumi.log.info)(text)
     if errors:
         raise pulumi.RunError("\n".join([*errors, "Nothing was changed."]))
-    refusal = _refusal(project, stack) if stack.rehearse else None
-    # A preview goes on, so that it still shows the change that is refused.
-    components = deploy(stack) if not refusal or pulumi_internals.is_dry_run() else {}
-    if refusal:
-        raise pulumi.RunError(refusal)
-    return components
 
 
-def _refusal(project: Project, stack: CheckedStack) -> str | None:
+def _not_imported(project: Project, stack: CheckedStack) -> str | None:
+    adopted = project.stack_folder / adopted_state(pulumi.get_stack())
+    if stack.deployed.modules or not adopted.exists():
+        return None
+    return (
+        "This stack takes over resources that Pulumi does not know yet. First run: "
+        f"pulumi stack import --file {adopted.relative_to(project.root)}\n"
+        "If they are gone, delete that file. Nothing was changed."
+    )
+
+
+def _rehearsed(stack: CheckedStack) -> str | None:
+    """Rehearses the change, and says why it would stop half way, if it would."""
     try:
-        state = guard.current_state(project.root)
-        reasons = guard.refusals(stack, state)
+        reasons = guard.refusals(stack)
     except guard.CannotRehearse as error:
         pulumi.log.warn(f"This change is not rehearsed, so it may stop half way. {error}")
         return None
-    adopted = project.stack_folder / adopted_state(pulumi.get_stack())
-    if adopted.exists() and not state:
-        return (
-            "This stack takes over resources that Pulumi does not know yet. First run: "
-            f"pulumi stack import --file {adopted.relative_to(project.root)}\n"
-            "If they are gone, delete that file. Nothing was changed."
-        )
-    if any(resource.gone for resource in state):
+    if any(resource.entry.get("pendingReplacement") for resource in stack.deployed.resources):
         pulumi.log.warn(
             "An earlier up stopped in the middle of a replacement. A Pulumi CLI older than 3.131 can finish "
             "it only with --disable-integrity-checking."

@@ -3,7 +3,8 @@
 import hashlib
 import json
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import chain, repeat
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ import yaml
 from pydantic import Field
 
 from components.core.backups import Restore
+from components.core.common_rules import NO_EFFECT
 from components.core.findings import ERROR, WARNING, Rule, did_you_mean
 from components.core.late import HIDDEN, Secret
 from components.core.module import DEFAULT_READY_TIMEOUT
@@ -24,6 +26,8 @@ from infra.blueprint.loader import load_file
 from infra.blueprint.report import Fatal, Position, Report, Source
 from infra.blueprint.tree import Node
 from infra.budget import Budget, check_budget
+from infra.deployed.model import Deployed
+from infra.restored import with_restores
 
 NAMESPACE = "hpcstack:"
 PROJECT_FILE = "Pulumi.yaml"
@@ -83,7 +87,8 @@ class StackOutline(Settings):
     )
     restored: dict[Text, Restored] = Field(
         default={},
-        description="By module id, the settings that `hpcstack restore` has changed in this stack.",
+        description="By module id, a backup that a new stack starts from. A deployed stack's state knows "
+        "its own restores.",
     )
     adopted: dict[Text, dict[Text, Any]] = Field(
         default={},
@@ -107,6 +112,8 @@ class CheckedStack:
     rehearse: bool = True
     # Each registers one transform of the project's own program.
     transforms: tuple[Callable[[], None], ...] = ()
+    # What the stack's state holds, where that was read.
+    deployed: Deployed = field(default_factory=Deployed)
 
 
 @dataclass(frozen=True)
@@ -139,9 +146,9 @@ class Project:
         return self.stack_folder / f"Pulumi.{stack}.yaml"
 
     def provider_config(self, stack: str) -> dict[str, Any]:
-        """The `gcp:` keys of a stack's file, without that prefix."""
-        config = (yaml.safe_load(self.stack_file(stack).read_bytes()) or {}).get("config") or {}
-        return {key.removeprefix("gcp:"): value for key, value in config.items() if key.startswith("gcp:")}
+        """Returns the `gcp:` keys of a stack's file, without that prefix."""
+        config = load_file(self.stack_file(stack), Report()).child("config").entries
+        return {key[4:]: node.plain() for key, node in config.items() if key.startswith("gcp:")}
 
     def stacks(self) -> list[str]:
         return sorted(path.stem.removeprefix("Pulumi.") for path in self.stack_folder.glob("Pulumi.*.yaml"))
@@ -156,10 +163,17 @@ class EngineConfig:
 
 
 def check_stack(
-    project: Project, stack: str, overrides: Sequence[Override] = (), engine: EngineConfig | None = None
+    project: Project,
+    stack: str,
+    overrides: Sequence[Override] = (),
+    engine: EngineConfig | None = None,
+    deployed: Deployed | None = None,
 ) -> CheckedStack:
-    """Checks a stack's config and blueprint. Without `engine`, secrets are known only to be secret."""
-    report = Report()
+    """Checks a stack's config and blueprint. Without `engine`, secrets are known only to be secret.
+
+    With `deployed`, each module that was restored keeps the store that it has.
+    """
+    report, deployed = Report(), deployed or Deployed()
     try:
         path = project.stack_file(stack)
         config = _config(path, engine, report)
@@ -172,12 +186,19 @@ def check_stack(
     if not blueprint_path.is_file():
         report.add(NO_BLUEPRINT, config.locate("blueprint"), f"There is no file {outline['blueprint']}.")
         return CheckedStack(CheckedBlueprint(report.findings), files=frozenset({path, blueprint_path}))
-    blueprint = check_blueprint(
+    check = partial(
+        check_blueprint,
         blueprint_path,
         [lambda _: config.child("vars"), *overrides],
-        config.child("restored") if outline.get("restored") else None,
-        config.child("adopted") if outline.get("adopted") else None,
+        defaults=config.child("adopted") if outline.get("adopted") else None,
     )
+    if deployed.modules:
+        blueprint = with_restores(check, deployed)
+        if outline.get("restored"):
+            message = "The stack's state knows what was restored, so this is not used."
+            report.add(NO_EFFECT, config.locate("restored"), message, "Remove it.")
+    else:
+        blueprint = check(config.child("restored") if outline.get("restored") else None)
     unprotected = outline.get("unprotect", [])
     holders = [module.id for module in blueprint.modules.values() if module.kind.holds_data]
     for index, module_id in enumerate(unprotected if blueprint.ok else ()):
@@ -193,6 +214,7 @@ def check_stack(
         blueprint.files | {path, blueprint_path},
         outline.get("ready_timeout") if outline.get("wait_for_ready") else None,
         outline.get("rehearse", True),
+        deployed=deployed,
     )
 
 

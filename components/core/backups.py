@@ -1,7 +1,5 @@
 """What the modules that can be backed up and restored have in common."""
 
-import hashlib
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated, Literal, Protocol, runtime_checkable
@@ -12,10 +10,8 @@ from components.core.consequences import Counted, Usage
 from components.core.findings import ERROR, Invalid, Problem, Rule
 from components.core.late import TextInput
 from components.core.settings import Settings
-from components.core.types import Count, Positive, Text, checked, matching, region_of
-
-# On each backup that is not in a vault. Its value is the `series`.
-SERIES_LABEL = "hpcstack_backup_of"
+from components.core.store_names import StoreNames, key_of, restored_settings
+from components.core.types import Count, Positive, Text, checked, matching
 
 WRONG_BACKUP = Rule(
     "wrong-backup",
@@ -55,14 +51,19 @@ class Restore(Settings):
             "the link of a snapshot or a backup, from projects/ on",
         ),
     ] = Field(description="The snapshot or backup that the data starts from.")
-    stamp: Text = Field(default="", description="Any text. A new one restores the same backup anew.")
+    stamp: Text = Field(default="", description="Any text. It tells two stores from one backup apart.")
+    first_job_id: Count = Field(
+        default=1,
+        description="For a controller: the least id of a new job. Ids always go on a million past the "
+        "backup's. 0 leaves ids and jobs as the backup has them.",
+    )
 
 
 RestoreFrom = Annotated[
     Restore | None,
     Field(
-        description="Starts from a backup, under a new name. `hpcstack restore` sets it for a deployed "
-        "stack; write it yourself for a new one."
+        description="A backup that a new module starts from. For one that is deployed, use "
+        "`hpcstack restore`."
     ),
 ]
 
@@ -77,39 +78,26 @@ class Store:
     series: str  # its name before any restore
     schedule: BackupSchedule | None
     restore: Restore | None
+    ip_range: str | None = None  # of a Filestore instance, unless Google chooses it
 
     @property
-    def region(self) -> str:
-        return self.location if self.location[-1].isdigit() else region_of(self.location)
+    def names(self) -> StoreNames:
+        key = key_of(self.restore.backup, self.restore.stamp) if self.restore else ""
+        return StoreNames(self.series, key, self.location)
 
-    @property
-    def key(self) -> str:
-        """Ends its URN. What a restore makes is a new resource, so the old one stands until it works."""
-        return f"/{_digest(self.restore.backup, self.restore.stamp)}" if self.restore else ""
-
-    @property
-    def name(self) -> str:
-        return _ending(self.series, self.key[1:]) if self.restore else self.series
-
-    def has_had_name(self, name: str) -> bool:
-        return name == self.series or bool(
-            re.fullmatch("[0-9a-f]{8}", name[-8:]) and name == _ending(self.series, name[-8:])
-        )
-
-    @property
-    def schedule_name(self) -> str:
-        """Schedules are regional, and clusters of one name may be in two zones of a region."""
-        return _ending(self.name, _digest(self.name, self.location))
-
-    def plan_name(self, vault: str) -> str:
-        """Another vault takes another plan, which must exist before the old one can go."""
-        return _ending(self.name, _digest(self.name, self.location, vault))
+    def for_the_state(self) -> dict[str, object]:
+        """Returns what the module's component notes of it, for `infra.deployed` to read."""
+        names, restore = self.names, self.restore
+        noted: dict[str, object] = {"series": names.series, "key": names.key}
+        if restore:
+            noted["restored"] = restored_settings(names, restore.backup, restore.first_job_id, self.ip_range)
+        return noted
 
     def usage(self, size: int) -> Iterator[Usage]:
         """One full copy. Backups are compressed, and later ones hold only what has changed."""
         if self.schedule:
             sku = "snapshot" if self.kind == "disk" else "Filestore vault"
-            yield Usage(Counted.BACKUP_GB, sku, self.region, size, size)
+            yield Usage(Counted.BACKUP_GB, sku, self.names.region, size, size)
 
     def problems(self) -> Iterator[Problem]:
         if self.restore and ("/snapshots/" in self.restore.backup) != (self.kind == "disk"):
@@ -120,18 +108,10 @@ class Store:
 @runtime_checkable
 class HasStore(Protocol):
     def store(self, module: str) -> Store | None:
-        """`module` is the id that names are made from."""
+        """Returns the module's store. `module` is the id that names are made from."""
 
 
 def restored_from(old: object, new: object) -> str | None:
-    """The backup's name, if the change between these settings is a restore."""
+    """Returns the backup's name, if the change between these settings is a restore."""
     before, after = (getattr(settings, "restore_from", None) for settings in (old, new))
     return str(after.backup).rpartition("/")[2] if after and after != before else None
-
-
-def _digest(*parts: str) -> str:
-    return hashlib.sha256("\n".join(parts).encode()).hexdigest()[:8]
-
-
-def _ending(name: str, end: str) -> str:
-    return f"{name[: 62 - len(end)].rstrip('-')}-{end}"

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 SERIES_LABEL = "hpcstack_backup_of"
 # A VM is replaced when this entry of its metadata changes. A store's key ends that of its VM.
 MADE_FOR = "hpcstack-made-for"
+# The entry of a restored controller's metadata that has its agent hold the jobs and move their ids on.
+RESTORED = "hpcstack-restored"
 # Pulumi's name for a restored store ends with this.
 URN_ENDING = re.compile(r"/([0-9a-f]{8})$")
 _STAMP = re.compile(r"restore-([0-9a-f]{8})")
@@ -63,6 +65,11 @@ def restored_settings(
     restore = {"backup": backup, "stamp": f"restore-{names.key}", "first_job_id": first_job_id}
     zone = {} if names.is_regional else {"zone": names.location}
     return {"restore_from": restore, **zone, **({"reserved_ip_range": ip_range} if ip_range else {})}
+
+
+def restored_mark(names: StoreNames, first_job_id: int) -> str:
+    """Returns the value of the metadata entry `RESTORED`."""
+    return f"{names.key} {first_job_id}"
 
 
 def _digest(*parts: str) -> str:

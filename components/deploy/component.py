@@ -5,12 +5,14 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 import pulumi
 
+from components.core.backups import HasStore
 from components.core.claims import clashes
 from components.core.findings import ERROR, WARNING, Problem
 from components.core.late import ORIGIN_ATTRIBUTE, Given, Late, lates_in
 from components.core.module import DEFAULT_READY_TIMEOUT, claims_of, module_of, problems_of, with_parts
 from components.core.settings import ModuleSettings
-from components.deploy.inputs import Built, Deployment
+from components.deploy.inputs import Built, Deployment, KeptStore
+from components.deploy.pulumi_internals import gcp_version, hide_from_dependents
 
 Attributes = Mapping[str, pulumi.Input[str]]
 Own = TypeVar("Own", bound=ModuleSettings, covariant=True)
@@ -49,8 +51,8 @@ class Component(pulumi.ComponentResource, Generic[Own]):
         # Not `name`: each output of the module becomes an attribute, and a module may have one of that name.
         self.logical_name = name
         self.settings = settings
-        super().__init__(self.token, name, {"module": settings.module_id, **self.shown()}, opts)
         self.deployment = deployment or Deployment(ready_timeout=ready_timeout)
+        super().__init__(self.token, name, {**self._for_the_state(), **self.shown()}, opts)
         self.protect_data = protect_data
         # A value's source is only ready once all of it is: a subnet needs its NAT, an account its roles.
         sources = dict.fromkeys(self.deployment.source(late) for late in lates_in(settings))
@@ -59,6 +61,8 @@ class Component(pulumi.ComponentResource, Generic[Own]):
             pulumi.ResourceOptions(depends_on=[source for source in sources if source]),
         )
         attributes = self.create()
+        for kept in self.deployment.kept.get(settings.module_id or "", ()):
+            self._keep(kept)
         if settings.module_id:
             self.deployment.built[settings.module_id] = Built(self, attributes)
         self._publish(attributes)
@@ -91,6 +95,24 @@ class Component(pulumi.ComponentResource, Generic[Own]):
         """Options for a resource that holds users' data."""
         protect = self.protect_data and self.settings.module_id not in self.deployment.unprotected
         return self.child(protect=protect or None, **options)
+
+    def _for_the_state(self) -> dict[str, object]:
+        """Returns the inputs by which `infra.deployed` knows the module."""
+        settings = self.settings
+        inputs: dict[str, object] = {"module": settings.module_id}
+        if previous := self.deployment.previous_ids.get(self.logical_name):
+            inputs["previousIds"] = previous
+        if settings.naming_id and isinstance(settings, HasStore):
+            store = settings.store(settings.naming_id)
+            inputs["store"] = store.for_the_state() if store else {}
+        return inputs
+
+    def _keep(self, kept: KeptStore) -> None:
+        """Registers a store as the state has it, so that it stays protected and goes before its network."""
+        options = self.data_child(ignore_changes=list(kept.inputs), version=gcp_version())
+        name = self.logical_name + kept.name_ending
+        # If the module's users depended on it, Pulumi could not delete it without them.
+        hide_from_dependents(self, pulumi.CustomResource(kept.type, name, dict(kept.inputs), options))
 
     def _publish(self, attributes: Attributes) -> None:
         def assigned(attribute: str, *, known: str | None = None, about: object = None) -> Late:

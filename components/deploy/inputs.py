@@ -1,7 +1,8 @@
 """The one place where late values become Pulumi Outputs."""
 
 import json
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, cast
 
@@ -19,6 +20,15 @@ class Built:
     attributes: Mapping[str, pulumi.Input[str]]
 
 
+@dataclass(frozen=True)
+class KeptStore:
+    """A disk or a Filestore instance that a restore has replaced. It stays in the stack as it is."""
+
+    type: str
+    name_ending: str  # what follows the module's id in Pulumi's name for it
+    inputs: Mapping[str, Any]  # None for each that is a secret
+
+
 @dataclass
 class Deployment:
     """The components built so far from one checked blueprint, by module id."""
@@ -26,6 +36,9 @@ class Deployment:
     built: dict[str, Built] = field(default_factory=dict)
     unprotected: frozenset[str] = frozenset()  # ids of the modules whose data may be deleted
     ready_timeout: int | None = DEFAULT_READY_TIMEOUT  # seconds to wait for each VM; None does not wait
+    previous_ids: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by module id, as are the next
+    kept: Mapping[str, Sequence[KeptStore]] = field(default_factory=dict)
+    vm_names: dict[str | None, list[str]] = field(default_factory=lambda: defaultdict(list))
 
     def output(self, late: Late) -> pulumi.Output[str]:
         match late:

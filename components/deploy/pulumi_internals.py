@@ -61,6 +61,54 @@ def to_struct(values: dict[str, Any]) -> Struct:
     return ParseDict(values, Struct())
 
 
+def gcp_version() -> str:
+    return version("pulumi-gcp")
+
+
+def has_engine() -> bool:
+    """Says whether the program runs under Pulumi's engine, and not under a unit test's mocks."""
+    return not isinstance(settings.get_monitor(), MockMonitor)
+
+
+def resources_under(component: pulumi.Resource) -> Iterator[pulumi.Resource]:
+    for child in component._childResources:
+        yield child
+        yield from resources_under(child)
+
+
+def hide_from_dependents(component: pulumi.Resource, child: pulumi.Resource) -> None:
+    """Makes whatever depends on a component depend on all its children but this one."""
+    component._childResources.discard(child)
+
+
+def register(inputs: dict[str, Any], **request: Any) -> dict[str, Any]:
+    """Registers a resource with inputs in the engine's own form, waits for it, and returns its outputs.
+
+    `request` has the fields of the engine's RegisterResourceRequest. The outputs include its `id`.
+    """
+    monitor: Any = settings.get_monitor()
+    sources = request.pop("propertyDependencies")
+    message = resource_pb2.RegisterResourceRequest(
+        object=to_struct(inputs),
+        propertyDependencies={name: {"urns": urns} for name, urns in sources.items()},  # type: ignore[misc]
+        acceptSecrets=True,
+        acceptResources=True,
+        **request,
+    )
+    try:
+        reply = monitor.RegisterResource(message)
+    except grpc.RpcError as error:
+        raise pulumi.RunError(f"{message.name} was not deployed: {error.details()}") from None
+    return {**MessageToDict(reply.object), "id": reply.id}
+
+
+def register_outputs(urn: str, outputs: dict[str, Any]) -> None:
+    monitor: Any = settings.get_monitor()
+    monitor.RegisterResourceOutputs(
+        resource_pb2.RegisterResourceOutputsRequest(urn=urn, outputs=to_struct(outputs))
+    )
+
+
 def engine_config() -> tuple[dict[str, str], list[str]]:
     """All of the running stack's config, and the keys that hold secrets."""
     return config.get_config_env(), config.get_config_secret_keys_env()
@@ -72,7 +120,7 @@ def engine_functions() -> Callable[[str, dict[str, Any]], dict[str, Any] | None]
 
     def invoke(token: str, arguments: dict[str, Any]) -> dict[str, Any] | None:
         request = resource_pb2.ResourceInvokeRequest(
-            tok=token, args=to_struct(arguments), version=version("pulumi-gcp")
+            tok=token, args=to_struct(arguments), version=gcp_version()
         )
         try:
             return MessageToDict(getattr(monitor.Invoke(request), "return"))

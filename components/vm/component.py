@@ -9,6 +9,7 @@ import pulumi_gcp as gcp
 
 from components.core.late import fields_of
 from components.core.settings import ModuleSettings
+from components.core.store_names import MADE_FOR
 from components.deploy.component import Component
 from components.deploy.readiness import Readiness
 from components.vm import keeping
@@ -22,7 +23,6 @@ from components.vm.blocks import (
 from components.vm.spec import VmSpec
 
 _HAS_GPUS = "hpcstack-gpus"
-_MADE_FOR = "hpcstack-made-for"
 
 
 def _given(**values: object) -> dict[str, Any]:
@@ -139,7 +139,7 @@ class Vms:
             reservation_affinity=_affinity(machine.reservation),
         )
         if made_for:
-            arguments["metadata"] = {**arguments.get("metadata", {}), _MADE_FOR: made_for}
+            arguments["metadata"] = {**arguments.get("metadata", {}), MADE_FOR: made_for}
         if machine.gpus:
             arguments["metadata"] = {**arguments.get("metadata", {}), _HAS_GPUS: "TRUE"}
         kept = [
@@ -152,7 +152,7 @@ class Vms:
         # A new label must never put the boot disk at stake.
         ignored = ["bootDisk.initializeParams.labels", *(path for each in kept for path in each.ignored)]
         # The provider keeps a VM's GPUs whether they are left out, an empty list or a count of 0.
-        replacing = [f'metadata["{_HAS_GPUS}"]', f'metadata["{_MADE_FOR}"]']
+        replacing = [f'metadata["{_HAS_GPUS}"]', f'metadata["{MADE_FOR}"]']
         replacing += [path for each in kept for path in each.replacing]
         instance = gcp.compute.Instance(
             f"{self.owner.logical_name}/{key}",
@@ -163,6 +163,7 @@ class Vms:
             opts=self.owner.child(depends_on=after, ignore_changes=ignored, replace_on_changes=replacing),
             **self.owner.resolve(arguments),
         )
+        self.owner.deployment.vm_names[self.owner.settings.module_id].append(name)
         if ready_digest is not None and (timeout := self.owner.deployment.ready_timeout):
             Readiness(f"{self.owner.logical_name}/{key}", instance, ready_digest, timeout, self.owner.child())
         return instance

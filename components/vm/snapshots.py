@@ -5,8 +5,9 @@ from typing import Any
 
 import pulumi_gcp as gcp
 
-from components.core.backups import SERIES_LABEL, Store
+from components.core.backups import Store
 from components.core.settings import ModuleSettings
+from components.core.store_names import SERIES_LABEL
 from components.deploy.component import Component
 
 
@@ -15,7 +16,7 @@ def schedule_snapshots(
 ) -> None:
     if (schedule := store.schedule) is None:
         return
-    name, project = f"{owner.logical_name}/snapshots{store.key}", owner.resolve(store.project)
+    name, project = f"{owner.logical_name}/snapshots{store.names.urn_ending}", owner.resolve(store.project)
     start = f"{schedule.start_hour:02}:00"
     cycle: Any = {"hourly_schedule": {"hours_in_cycle": schedule.every_hours, "start_time": start}}
     if schedule.every_hours == 24:
@@ -23,8 +24,8 @@ def schedule_snapshots(
     policy = gcp.compute.ResourcePolicy(
         name,
         project=project,
-        name=store.schedule_name,
-        region=store.region,
+        name=store.names.schedule_name,
+        region=store.names.region,
         snapshot_schedule_policy={
             "schedule": cycle,
             "retention_policy": {
@@ -33,7 +34,7 @@ def schedule_snapshots(
             },
             "snapshot_properties": {
                 "labels": owner.labels(labels, **{SERIES_LABEL: store.series}),
-                "storage_locations": store.region,
+                "storage_locations": store.names.region,
             },
         },
         # The provider plans a new name as an update. After the disk, so that the two are replaced in turn.

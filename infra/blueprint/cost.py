@@ -19,6 +19,7 @@ class Item:
     what: str
     idle_monthly: float
     full_hourly: float
+    usage: Usage
 
 
 @dataclass(frozen=True)
@@ -105,5 +106,5 @@ def estimate(blueprint: CheckedBlueprint) -> Cost:
         if usage.counted is Counted.NAT_VMS and (flat := price("nat-gateway", usage.where)) is not None:
             idle, peak = (flat if vms > _NAT_VMS else each * vms for vms in (usage.idle, usage.peak))
         hours = HOURS_A_MONTH if usage.is_billed_monthly else 1
-        cost.items.append(Item(module, usage.billed_as, idle * HOURS_A_MONTH / hours, peak / hours))
+        cost.items.append(Item(module, usage.billed_as, idle * HOURS_A_MONTH / hours, peak / hours, usage))
     return cost

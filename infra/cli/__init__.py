@@ -2,14 +2,16 @@
 
 import click
 
-from infra.cli import adopt, blueprints, operate, projects, reference, review
+from infra.cli import adopt, backups, blueprints, drain, operate, projects, reference, review
 from infra.deployed.release import RELEASE
 
 
 @click.group(
     commands=[
         *adopt.COMMANDS,
+        *backups.COMMANDS,
         *blueprints.COMMANDS,
+        *drain.COMMANDS,
         *operate.COMMANDS,
         *projects.COMMANDS,
         *reference.COMMANDS,

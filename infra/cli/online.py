@@ -1,13 +1,16 @@
 """What the commands that call Google share: its client, with a stack's credentials."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from typing import Any
 
 import click
 
+from components.cloud_model.values import is_secret
 from components.gcp.client import Client
 from components.gcp.options import VARIABLES, CredentialsError, Options
+from infra.blueprint.report import Fatal
 from infra.cli.options import current_project
 
 # Someone is waiting at a terminal.
@@ -19,9 +22,13 @@ class CannotAsk(click.ClickException):
 
 
 @contextmanager
-def google(stack: str | None) -> Iterator[Client]:
-    config = current_project().provider_config(stack) if stack else {}
-    for name in [name for name, value in config.items() if isinstance(value, dict) and "secure" in value]:
+def google(stack: str | None, last_deployed: Mapping[str, Any] | None = None) -> Iterator[Client]:
+    """Gives a client with the stack's `gcp:` config. `last_deployed` stands in for an unreadable file."""
+    try:
+        config = current_project().provider_config(stack) if stack else {}
+    except Fatal:
+        config = dict(last_deployed or {})
+    for name in [name for name, value in config.items() if _is_encrypted(value)]:
         del config[name]
         if name in VARIABLES and not any(map(os.environ.get, VARIABLES[name])):
             instead = " or ".join(VARIABLES[name]) or "it in plain text"
@@ -32,3 +39,7 @@ def google(stack: str | None) -> Iterator[Client]:
         yield client
     except CredentialsError as error:
         raise CannotAsk(str(error)) from None
+
+
+def _is_encrypted(value: object) -> bool:
+    return is_secret(value) or (isinstance(value, dict) and "secure" in value)

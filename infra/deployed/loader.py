@@ -59,8 +59,7 @@ def load(export: Properties) -> Deployed:
         stores=dict(stores_of(resources)),
         clusters=list(_clusters(resources, vms)),
         record=_record(record.outputs) if record and record.outputs else None,
-        pending_restore=restore
-        and PendingRestore(restore.inputs["restores"], restore.inputs["backup"], restore),
+        pending_restore=_pending(restore) if restore else None,
         provider_config=next((provider.inputs for provider in providers), {}),
     )
 
@@ -120,3 +119,7 @@ def _record(outputs: Properties) -> Record:
         unpriced=[(module, what, when_idle) for module, what, when_idle in plain["unpriced"]],
         source=plain.get("source"),
     )
+
+
+def _pending(journal: Resource) -> PendingRestore:
+    return PendingRestore(journal.inputs["restores"], journal.inputs["backup"], journal)

@@ -5,9 +5,14 @@ from typing import Any, Literal
 
 from components.cloud_model.values import Properties
 from components.core.store_names import StoreNames
-from infra.deployed.resources import Resource
+from infra.deployed.resources import CONTROLLER, FILESTORE_MODULE, NFS_SERVER, Resource
 
 Role = Literal["controller", "login", "gpu", "nfs-server", "other"]
+_MODULES = {
+    CONTROLLER: "schedmd-slurm-gcp-v6-controller",
+    FILESTORE_MODULE: "filestore",
+    NFS_SERVER: "nfs-server",
+}
 
 
 @dataclass(frozen=True)
@@ -61,6 +66,19 @@ class Stores:
     kept: list[Store]  # those that restores replaced, the oldest first
     # The settings that the last restore changed. They take the place of the blueprint's.
     restored: dict[str, Any]
+
+    @property
+    def made_by(self) -> str:
+        """Returns the kind of module that made them, as the last part of its source."""
+        return _MODULES[self.component.type]
+
+    @property
+    def is_lost(self) -> bool:
+        return self.in_use is None and bool(self.component.inputs["store"])
+
+    @property
+    def latest(self) -> Store:
+        return self.every[-1]
 
     @property
     def every(self) -> list[Store]:

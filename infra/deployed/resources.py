@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from components.cloud_model.naming import name_of
+from components.cloud_model.naming import DEFAULTS, name_of
 from components.cloud_model.values import Properties, is_secret, secret
 
 CONTROLLER = "hpcstack:slurm:Controller"
@@ -85,3 +85,18 @@ def with_secrets_opened(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: with_secrets_opened(item) for key, item in value.items()}
     return [with_secrets_opened(item) for item in value] if isinstance(value, list) else value
+
+
+def as_registered(value: Any, auto_named: str | None = None) -> Any:
+    """Returns stored inputs without the defaults that the provider wrote into them.
+
+    If it chose the input `auto_named`, that stays.
+    """
+    if isinstance(value, list):
+        return [as_registered(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    filled = set(value.get(DEFAULTS, ()))
+    dropped = {DEFAULTS, *filled} - {auto_named}
+    given = {key: as_registered(item) for key, item in value.items() if key not in dropped}
+    return given | ({DEFAULTS: [auto_named]} if auto_named in filled else {})

@@ -1,20 +1,24 @@
-"""Taking and listing backups."""
+"""Takes, lists and finds backups."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cache
 
 from components.agent.cloud import compute
 from components.agent.cloud.api import COMPUTE, Api, ApiError, Json, seconds
+from components.agent.cloud.errors import operation_error, partial_listing
 from components.agent.cloud.machine import last_part
 from components.agent.cloud.owner import DEPLOYMENT_LABEL
-from components.core.backups import SERIES_LABEL, HasStore, Store
 from components.core.findings import did_you_mean, listing
-from components.core.late import fields_of
-from infra.blueprint.checked import CheckedBlueprint, CheckedModule
-from infra.operate.live import CannotOperate, plain
+from components.core.store_names import SERIES_LABEL
+from components.gcp.wait import Wait
+from infra.deployed.model import Deployed, Store, Stores
+from infra.operate.errors import CannotOperate
 
-_POLL_SECONDS = 5
+POLL_SECONDS = 5
+# A first backup copies all the data, which for many terabytes takes hours.
+LONGEST_SECONDS = 12 * 3600
 
 
 @dataclass(frozen=True)
@@ -26,102 +30,140 @@ class Backup:
     ready: bool
 
 
-@dataclass(frozen=True)
-class Holder:
-    module: CheckedModule
-    store: Store
-
-    @property
-    def project(self) -> str:
-        return plain(self.store.project)
-
-    @property
-    def labels(self) -> dict[str, str]:
-        deployment = fields_of(self.module.settings)["labels"][DEPLOYMENT_LABEL]
-        return {DEPLOYMENT_LABEL: plain(deployment), SERIES_LABEL: self.store.series}
-
-    @property
-    def region(self) -> str:
-        return f"projects/{self.project}/locations/{self.store.region}"
-
-
-def holders(blueprint: CheckedBlueprint, only: str | None = None) -> list[Holder]:
-    found = {
-        module.id: Holder(module, store)
-        for module in blueprint.modules.values()
-        if isinstance(module.settings, HasStore)
-        and (store := module.settings.store(module.settings.naming_id or module.id))
-    }
-    if only and only not in found:
-        hint = did_you_mean(only, found) or f"These have: {listing(found) or 'none'}."
+def stores_of(deployed: Deployed, module: str) -> Stores:
+    if module not in deployed.stores:
+        hint = did_you_mean(module, deployed.stores) or f"These have: {listing(deployed.stores) or 'none'}."
         raise CannotOperate(
-            f'No module "{only}" has a state disk, a Filestore instance or an NFS disk. {hint}'
+            f'No deployed module "{module}" has a state disk, a Filestore instance or an NFS disk. {hint}'
         )
-    return [found[only]] if only else list(found.values())
+    return deployed.stores[module]
 
 
-def backups_of(api: Api, holder: Holder) -> list[Backup]:
-    """The oldest first."""
-    found = _snapshots(api, holder) if holder.store.kind == "disk" else _filestore_backups(api, holder)
-    return sorted(found, key=lambda backup: backup.created)
+def backups_of(api: Api, stores: Stores) -> list[Backup]:
+    """Lists a module's own backups, the oldest first.
+
+    Another stack may have a store of the same name, but not in the same project and zone.
+    """
+    store = stores.latest
+    found = list(_snapshots(api, store) if store.kind == "disk" else _filestore_backups(api, store))
+    # The backup that it was restored from tells where it was before, even if that store is gone.
+    origin = stores.restored.get("restore_from", {}).get("backup")
+    places = {each.names.location for each in stores.every}
+    if not stores.kept:
+        places.update(place for backup, place in found if backup.link == origin)
+    return sorted((backup for backup, place in found if place in places), key=lambda backup: backup.created)
 
 
-def take(api: Api, holder: Holder) -> Backup:
-    """Returns once it is whole. It stays until someone deletes it."""
-    store, now = holder.store, datetime.now(UTC)
-    name = f"{store.series[:47].rstrip('-')}-{now:%Y%m%d-%H%M%S}"
+def backup_at(api: Api, store: Store, link: str) -> Backup:
+    """Looks up a backup by its link, whichever stack it is of."""
+    link = compute.path_of(link)
+    if ("/global/snapshots/" in link) != (store.kind == "disk") or not (
+        "/snapshots/" in link or "/backups/" in link
+    ):
+        raise CannotOperate(
+            f"{link} is no backup of a {'disk' if store.kind == 'disk' else 'Filestore instance'}."
+        )
+    service = COMPUTE if store.kind == "disk" else "backupdr" if "/backupVaults/" in link else "filestore"
+    return _backup(store, link, api.call(service, "GET", link))
+
+
+def take(api: Api, store: Store) -> Backup:
+    """Takes a backup, and returns once it is whole. It stays until someone deletes it."""
+    names, now = store.names, datetime.now(UTC)
+    name = f"{names.series[:47].rstrip('-')}-{now:%Y%m%d-%H%M%S}"
     if store.kind == "disk":
-        disk = f"projects/{holder.project}/zones/{store.location}/disks/{store.name}"
-        body = {"name": name, "sourceDisk": disk, "labels": holder.labels, "storageLocations": [store.region]}
-        collection = f"projects/{holder.project}/global/snapshots"
-        compute.finish(api, api.change(COMPUTE, "POST", collection, body))
+        collection = f"projects/{store.project}/global/snapshots"
+        body: Json = {"name": name, "sourceDisk": store.resource.id, "storageLocations": [names.region]}
+        operation = api.change(COMPUTE, "POST", collection, body | {"labels": _labels(store)})
     else:
-        body = {
-            "sourceInstance": f"projects/{holder.project}/locations/{store.location}/instances/{store.name}",
-            "sourceFileShare": fields_of(holder.module.settings)["filestore_share_name"],
-            "labels": holder.labels,
-        }
-        collection = f"{holder.region}/backups"
-        operation = api.call("filestore", "POST", collection, body, backupId=name)
-        while not operation.get("done"):
-            api.sleep(_POLL_SECONDS)
-            operation = api.call("filestore", "GET", operation["name"])
-        if error := operation.get("error"):
-            raise ApiError(0, "BACKUP_FAILED", error.get("message", ""))
-    return _backup(holder, f"{collection}/{name}", now.isoformat(), ready=True)
-
-
-def _backup(holder: Holder, link: str, created: str, ready: bool) -> Backup:
-    time = f"{datetime.fromtimestamp(seconds(created), UTC):%Y-%m-%dT%H:%M:%SZ}"
-    return Backup(holder.module.id, last_part(link), link, time, ready)
-
-
-def _snapshots(api: Api, holder: Holder) -> Iterator[Backup]:
-    wanted = " AND ".join(f'(labels.{key} = "{value}")' for key, value in holder.labels.items())
-    for each in compute.list_items(api, f"projects/{holder.project}/global/snapshots", filter=wanted):
-        yield _backup(
-            holder, compute.path_of(each["selfLink"]), each["creationTimestamp"], each["status"] == "READY"
+        # Asked of Google, as the state may hold them encrypted. A backup must have its instance's key.
+        instance = api.call("filestore", "GET", store.resource.id)
+        collection = f"{_region(store)}/backups"
+        body = {"sourceInstance": store.resource.id, "sourceFileShare": instance["fileShares"][0]["name"]}
+        body |= {"kmsKey": key} if (key := instance.get("kmsKeyName")) else {}
+        operation = api.call(
+            "filestore", "POST", collection, body | {"labels": _labels(store)}, backupId=name
         )
+    _finish(api, name, operation)
+    return Backup(store.module, name, f"{collection}/{name}", f"{now:%Y-%m-%dT%H:%M:%SZ}", ready=True)
+
+
+def _finish(api: Api, name: str, operation: Json) -> None:
+    """Waits for an operation of Compute Engine or of Filestore."""
+    is_compute = "selfLink" in operation
+
+    def look() -> str | None:
+        nonlocal operation
+        if operation.get("status") != "DONE" and not operation.get("done"):
+            if is_compute:
+                operation = api.call(COMPUTE, "POST", f"{compute.path_of(operation['selfLink'])}/wait")
+            else:
+                operation = api.call("filestore", "GET", operation["name"])
+        return None if operation.get("status") == "DONE" or operation.get("done") else ""
+
+    if not Wait(name, LONGEST_SECONDS, POLL_SECONDS, api.sleep).until(look):
+        raise CannotOperate(
+            f"{name} is not finished after {LONGEST_SECONDS // 3600} hours. Google goes on with it; "
+            "`hpcstack backup --list` shows when it is ready."
+        )
+    if is_compute and (error := operation_error(operation)):
+        raise error
+    if not is_compute and "error" in operation:
+        raise ApiError(0, "BACKUP_FAILED", operation["error"].get("message", ""))
+
+
+def _region(store: Store) -> str:
+    return f"projects/{store.project}/locations/{store.names.region}"
+
+
+def _labels(store: Store) -> dict[str, str]:
+    deployment = {DEPLOYMENT_LABEL: store.deployment} if store.deployment else {}
+    return {**deployment, SERIES_LABEL: store.names.series}
+
+
+def _backup(store: Store, link: str, found: Json) -> Backup:
+    created = datetime.fromtimestamp(seconds(found.get("creationTimestamp") or found["createTime"]), UTC)
+    is_ready = (found.get("status") or found.get("state")) in ("READY", "ACTIVE")
+    return Backup(store.module, last_part(link), link, f"{created:%Y-%m-%dT%H:%M:%SZ}", is_ready)
+
+
+def _place_of_source(api: Api, store: Store, link: str) -> str | None:
+    """Returns the zone or region of a backup's source, if it has this store's project and name."""
+    parts = link.partition("projects/")[2].split("/")
+    if len(parts) != 5 or not store.names.has_had_name(parts[4]):
+        return None
+    own = _number_of(api, store.project) if parts[0].isdigit() else store.project
+    return parts[2] if parts[0] == own else None
+
+
+@cache
+def _number_of(api: Api, project: str) -> str:
+    """Looks up a project's number, by which Filestore and Backup and DR may name it."""
+    return str(api.call("resourcemanager", "GET", f"projects/{project}")["projectNumber"])
+
+
+def _snapshots(api: Api, store: Store) -> Iterator[tuple[Backup, str]]:
+    wanted = " AND ".join(f'(labels.{key} = "{value}")' for key, value in _labels(store).items())
+    for each in compute.list_items(api, f"projects/{store.project}/global/snapshots", filter=wanted):
+        if place := _place_of_source(api, store, each.get("sourceDisk", "")):
+            yield _backup(store, compute.path_of(each["selfLink"]), each), place
 
 
 def _items(api: Api, service: str, parent: str, collection: str) -> Iterator[Json]:
-    return (
-        item for page in api.pages(service, f"{parent}/{collection}") for item in page.get(collection, ())
-    )
+    for page in api.pages(service, f"{parent}/{collection}"):
+        if page.get("unreachable"):
+            raise partial_listing(f"{', '.join(page['unreachable'])} did not answer.")
+        yield from page.get(collection, ())
 
 
-def _filestore_backups(api: Api, holder: Holder) -> Iterator[Backup]:
-    for each in _items(api, "filestore", holder.region, "backups"):
-        if holder.labels.items() <= each.get("labels", {}).items():
-            yield _backup(holder, each["name"], each["createTime"], each["state"] == "READY")
-    vault = getattr(holder.store.schedule, "vault", None)
+def _filestore_backups(api: Api, store: Store) -> Iterator[tuple[Backup, str]]:
+    for each in _items(api, "filestore", _region(store), "backups"):
+        is_labelled = _labels(store).items() <= each.get("labels", {}).items()
+        if is_labelled and (place := _place_of_source(api, store, each.get("sourceInstance", ""))):
+            yield _backup(store, each["name"], each), place
+    vault = store.schedule.vault if store.schedule else None
     for source in _items(api, "backupdr", vault, "dataSources") if vault else ():
-        resource = source.get("dataSourceGcpResource", {})
-        instance = resource.get("filestoreInstanceDatasourceProperties", {}).get("name", "")
-        # A vault may serve other projects. Google may name one by its number, which cannot be told apart.
-        project = instance.partition("projects/")[2].partition("/")[0]
-        if holder.store.has_had_name(last_part(instance)) and (
-            project == holder.project or project.isdigit()
-        ):
+        instance = source.get("dataSourceGcpResource", {}).get("filestoreInstanceDatasourceProperties", {})
+        if place := _place_of_source(api, store, instance.get("name", "")):
             for each in _items(api, "backupdr", source["name"], "backups"):
-                yield _backup(holder, each["name"], each["createTime"], each["state"] == "ACTIVE")
+                yield _backup(store, each["name"], each), place

@@ -1,31 +1,65 @@
-"""A VM's logs, from wherever they still are."""
+"""Reads a VM's logs, from wherever they still are."""
 
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
-from components.agent.cloud.api import COMPUTE, ApiError, Json
+from components.agent.cloud.api import COMPUTE, Api, ApiError, Json
 from components.agent.host.logs import AGENT_LOG
-from infra.operate.live import CannotOperate, Live, Vm, as_root, ask_controller
+from components.core.findings import did_you_mean, listing
+from infra.deployed.model import Cluster, Deployed, Vm
+from infra.operate.errors import CannotOperate
+from infra.operate.machines import Machine, machines_of, projects_of
+from infra.operate.remote import as_root, ask_controller
 
 # As long as Cloud Logging keeps them by default.
 _KEPT = timedelta(days=30)
 _MOST_PAGES = 20
+_MOST_LISTED = 20
 
 
-def logs_of(live: Live, name: str, lines: int) -> Iterator[dict[str, str]]:
-    """One source that cannot be read does not hide the others."""
-    vm = next((vm for vm in live.vms if vm.name == name and vm.status == "RUNNING"), None)
+def vm_name(deployed: Deployed, asked: str) -> str:
+    """Returns the name of the VM that a module's id stands for. A VM's own name comes back as it is."""
+    if any(vm.name == asked for vm in deployed.vms):
+        return asked
+    of_module = sorted((vm for vm in deployed.vms if vm.module == asked), key=lambda vm: vm.name)
+    # A pair's primary and a GPU cluster's master sort first.
+    if len(of_module) == 1 or (of_module and of_module[0].role in ("controller", "gpu")):
+        return of_module[0].name
+    if of_module:
+        names = listing((vm.name for vm in of_module), limit=_MOST_LISTED)
+        raise CannotOperate(f"{asked} has several VMs. Name one of {names}.")
+    return asked
+
+
+def vms_to_choose_from(deployed: Deployed, asked: str) -> str:
+    """Says which names `logs` takes."""
+    names = sorted(vm.name for vm in deployed.vms)
+    nodes = [f"{c.name}-{p.name}-N" for c in deployed.clusters for p in c.parts if p.kind == "nodeset"]
+    listed = ", ".join(filter(None, (listing(each, limit=_MOST_LISTED) for each in (names, nodes))))
+    return f"{did_you_mean(asked, names)} The stack's VMs are: {listed or 'none'}.".strip()
+
+
+def logs_of(deployed: Deployed, api: Api, name: str, lines: int) -> Iterator[dict[str, str]]:
+    """Yields each log of a VM. A source that cannot be read says why, and does not hide the others."""
     sources: dict[str, Callable[[], str]] = {}
-    for cluster in live.clusters:
-        if name.startswith(tuple(f"{cluster.cluster_name}-{n.short_name}-" for n in cluster.all_nodesets)):
-            sources["Its last failed boot"] = partial(ask_controller, cluster, "boot_failure", name)
+    for cluster in _clusters_with_node(deployed, name):
+        sources["Its last failed boot"] = partial(ask_controller, cluster, "boot_failure", node=name)
+    vm: Machine | Vm | None
+    try:
+        running = (machine for machine in machines_of(deployed, api) if machine.status == "RUNNING")
+        vm = next((machine for machine in running if machine.name == name), None)
+        is_gone = vm is None
+    except ApiError as error:
+        # One zone that does not answer fails the whole listing, and an outage is when logs are needed.
+        yield {"source": "The list of VMs", "text": "", "error": str(error)}
+        vm, is_gone = next((own for own in deployed.vms if own.name == name), None), True
     if vm:
-        sources["Serial console"] = partial(_serial, live, vm)
-        tail = ("sh", "-c", f"! test -f {AGENT_LOG} || tail -n {lines} {AGENT_LOG}")
-        sources["Agent"] = partial(as_root, vm.project, vm.zone, name, *tail)
-    else:
-        sources["Cloud Logging"] = partial(_shipped, live, name, lines)
+        sources["Serial console"] = partial(_serial, api, vm.path)
+        tail = f"! test -f {AGENT_LOG} || tail -n {lines} {AGENT_LOG}"
+        sources["Agent"] = partial(as_root, vm, "sh", "-c", tail)
+    if is_gone and (projects := projects_of(deployed)):
+        sources["Cloud Logging"] = partial(_shipped, api, projects, name, lines)
     for source, read in sources.items():
         try:
             if text := read():
@@ -34,14 +68,20 @@ def logs_of(live: Live, name: str, lines: int) -> Iterator[dict[str, str]]:
             yield {"source": source, "text": "", "error": str(error)}
 
 
-def _serial(live: Live, vm: Vm) -> str:
-    return str(live.api.call(COMPUTE, "GET", f"{vm.path}/serialPort").get("contents", ""))
+def _clusters_with_node(deployed: Deployed, name: str) -> Iterator[Cluster]:
+    for cluster in deployed.clusters:
+        if name.startswith(tuple(f"{cluster.name}-{p.name}-" for p in cluster.parts if p.kind == "nodeset")):
+            yield cluster
 
 
-def _shipped(live: Live, name: str, lines: int) -> str:
+def _serial(api: Api, path: str) -> str:
+    return str(api.call(COMPUTE, "GET", f"{path}/serialPort").get("contents", ""))
+
+
+def _shipped(api: Api, projects: list[str], name: str, lines: int) -> str:
     since = f"{datetime.now(UTC) - _KEPT:%Y-%m-%dT%H:%M:%SZ}"
     request: Json = {
-        "resourceNames": sorted({f"projects/{project}" for project, _ in live.places}),
+        "resourceNames": [f"projects/{project}" for project in projects],
         "filter": f'labels."compute.googleapis.com/resource_name"="{name}" AND timestamp>="{since}"',
         "orderBy": "timestamp desc",
         "pageSize": min(lines, 1000),
@@ -49,7 +89,7 @@ def _shipped(live: Live, name: str, lines: int) -> str:
     entries: list[Json] = []
     # A page may be empty while the search goes on.
     for _ in range(_MOST_PAGES):
-        page = live.api.call("logging", "POST", "entries:list", request)
+        page = api.call("logging", "POST", "entries:list", request)
         entries += page.get("entries", ())
         if len(entries) >= lines or not page.get("nextPageToken"):
             break

@@ -1,122 +1,191 @@
-"""Whether a deployed stack is well."""
+"""Finds out whether a deployed stack is healthy. What cannot be checked is unknown, which is not healthy."""
 
 import time
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
 
-from components.agent.cloud.api import ApiError, each, seconds
+from components.agent.cloud.api import CONCURRENCY, Api, ApiError, each, seconds
 from components.agent.cloud.compute import guest_attribute
-from components.agent.cloud.owner import CLUSTER_LABEL, NODESET_LABEL
+from components.agent.cloud.owner import NODESET_LABEL
 from components.agent.contract import ClusterStatus
 from components.agent.host.status import KEY, read_report
-from components.core.catalogue.prices import HOURS_A_MONTH
-from components.gpu_cluster.settings import GpuClusterSettings
-from infra.blueprint.cost import estimate
-from infra.operate.backups import backups_of, holders
-from infra.operate.live import CannotOperate, Live, Vm, ask_controller
+from infra.deployed.model import Cluster, Deployed, Store, Vm
+from infra.operate.backups import backups_of
+from infra.operate.errors import CannotOperate
+from infra.operate.machines import Machine, machines_of
+from infra.operate.remote import as_root, ask, ask_controller
+from infra.operate.running_cost import running_cost
 
 _UNWELL = {"down", "fail", "invalid_reg", "not_responding"}
+# A node that is drained on its way to being powered down comes back by itself.
+_LEAVING = {"power_down", "powering_down"}
+_FULL_PERCENT = 95
+_NFS_SECONDS = 60
+_NFS_QUESTION = """systemctl is-active nfs-server | sed 's/^/server /'
+df --local --output=pcent,ipcent,target -x tmpfs -x devtmpfs -x squashfs -x efivarfs | sed '1d; s/^/disk /'"""
 
 
 @dataclass
 class Status:
     problems: list[str] = field(default_factory=list)
+    unknown: list[str] = field(default_factory=list)
     vms: list[dict[str, str]] = field(default_factory=list)
     clusters: dict[str, ClusterStatus] = field(default_factory=dict)
     last_backups: dict[str, str | None] = field(default_factory=dict)
-    cost_hourly: float = 0
+    kept: list[str] = field(default_factory=list)
+    cost_hourly: float | None = None
     unpriced: list[str] = field(default_factory=list)
 
+    @property
+    def healthy(self) -> bool:
+        return not (self.problems or self.unknown)
 
-def status_of(live: Live) -> Status:
-    status = Status()
-    _add_vms(live, status)
-    for cluster in live.clusters:
-        try:
-            report = status.clusters[cluster.cluster_name] = ask_controller(cluster, "status")
-        except CannotOperate as error:
-            status.problems.append(f"Slurm cannot be asked. {error}")
-            continue
-        for group in report["nodes"]:
-            if states := _UNWELL.intersection(group["states"]):
-                status.problems.append(
-                    f"{group['names']}: {', '.join(sorted(states))}. {group['reason']}".strip()
-                )
-    _add_backups(live, status)
-    _add_cost(live, status)
+    def add(self, part: "Status") -> None:
+        self.problems += part.problems
+        self.unknown += part.unknown
+        self.vms += part.vms
+        self.clusters |= part.clusters
+        self.last_backups |= part.last_backups
+        self.unpriced += part.unpriced
+        self.cost_hourly = self.cost_hourly if part.cost_hourly is None else part.cost_hourly
+
+
+def status_of(deployed: Deployed, api: Api) -> Status:
+    # By what each would have told, to name it if it fails. They run side by side, as each is mostly waiting.
+    questions: dict[str, Callable[[], Status]] = {"The VMs": partial(_of_vms, deployed, api)}
+    for cluster in deployed.clusters:
+        questions[f"Slurm on {cluster.name}"] = partial(_of_cluster, cluster)
+        questions |= {f"The mounts and disk of {vm.name}": partial(_of_login, vm) for vm in cluster.logins}
+    for vm in deployed.vms:
+        if vm.role == "nfs-server":
+            questions[f"The server and disks of {vm.name}"] = partial(_of_nfs_server, vm)
+    for module, stores in deployed.stores.items():
+        if stores.in_use:
+            questions[f"The backups of {module}"] = partial(_of_backups, deployed, api, stores.in_use)
+    status = Status(problems=list(_of_the_state(deployed)))
+    status.kept = [store.name for stores in deployed.stores.values() for store in stores.kept]
+    with ThreadPoolExecutor(CONCURRENCY) as pool:
+        for part in pool.map(_answer, questions, questions.values()):
+            status.add(part)
     return status
 
 
-def _expected(live: Live) -> Iterator[tuple[str, bool, bool]]:
-    """The VMs that the blueprint names: whether each has an agent, and whether it may be stopped."""
-    for cluster in live.clusters:
-        logins = (name for login in cluster.sorted_logins for name in login.vm_names(cluster.cluster_name))
-        yield from ((name, True, False) for name in (*cluster.controllers, *logins))
-    for module in live.blueprint.modules.values():
-        if isinstance(gpu := module.settings, GpuClusterSettings):
-            yield from (
-                (gpu.vm_name(suffix), gpu.configure, gpu.may_stop or not gpu.running) for suffix in gpu.roles
-            )
+def _answer(subject: str, question: Callable[[], Status]) -> Status:
+    try:
+        return question()
+    except (ApiError, CannotOperate) as error:
+        return Status(unknown=[f"{subject} cannot be checked. {error}"])
 
 
-def _add_vms(live: Live, status: Status) -> None:
-    expected = {name: rest for name, *rest in _expected(live)}
-    vms = sorted((vm for vm in live.vms if NODESET_LABEL not in vm.labels), key=lambda vm: vm.name)
+def _of_the_state(deployed: Deployed) -> Iterator[str]:
+    """Finds what should exist, and is not even in the state."""
+    if deployed.pending_restore:
+        yield deployed.pending_restore.advice
+    record, components = deployed.record, [r for r in deployed.resources if r.module and r.top is r]
+    if deployed.release:
+        unfinished = [r.name for r in components if not (record and r.name in record.vms)]
+        if unfinished:
+            yield f"The last `pulumi up` did not finish: {', '.join(unfinished)} may be incomplete."
+    held = {vm.name for vm in deployed.vms}
+    expected = {name for names in record.vms.values() for name in names} if record else set()
+    for name in sorted(expected - held):
+        yield f"{name} does not exist. `pulumi up` makes it again."
+    for module, stores in deployed.stores.items():
+        if stores.is_lost:
+            yield f"The data of {module} no longer exists. `hpcstack restore {module}` brings it back."
 
-    def readiness(vm: Vm) -> str:
-        if vm.status != "RUNNING" or vm.name not in expected or not expected[vm.name][0]:
+
+def _of_vms(deployed: Deployed, api: Api) -> Status:
+    status, machines = Status(), machines_of(deployed, api)
+    own = {vm.path: vm for vm in deployed.vms}
+    shown = sorted(
+        (m for m in machines if m.path in own or NODESET_LABEL not in m.labels), key=lambda m: m.name
+    )
+
+    def readiness(machine: Machine) -> str:
+        if machine.status != "RUNNING" or machine.path not in own or not own[machine.path].has_agent:
             return ""
-        report = read_report(guest_attribute(live.api, vm.project, vm.zone, vm.name, KEY))
+        report = read_report(guest_attribute(api, machine.project, machine.zone, machine.name, KEY))
         state = str(report.get("state", "silent"))
         return state if state in ("ready", "silent") else f"{state} at: {report.get('step')}"
 
-    for vm, found in zip(vms, each(readiness, vms), strict=True):
-        said = f"unknown: {found.message}" if isinstance(found, ApiError) else found
-        status.vms.append({"name": vm.name, "zone": vm.zone, "status": vm.status, "readiness": said})
-        if said not in ("", "ready") and not isinstance(found, ApiError):
-            status.problems.append(f"{vm.name}: {said}")
-        elif vm.status != "RUNNING" and not expected.get(vm.name, (False, False))[1]:
-            status.problems.append(f"{vm.name} is {vm.status}.")
-    status.problems += (
-        f"{name} does not exist." for name in sorted(expected.keys() - {vm.name for vm in vms})
-    )
+    for machine, found in zip(shown, each(readiness, shown), strict=True):
+        said, vm = (
+            f"unknown: {found.message}" if isinstance(found, ApiError) else found,
+            own.get(machine.path),
+        )
+        status.vms.append(
+            {"name": machine.name, "zone": machine.zone, "status": machine.status, "readiness": said}
+        )
+        if isinstance(found, ApiError):
+            status.unknown.append(f"The readiness of {machine.name} cannot be checked. {found}")
+        elif said not in ("", "ready"):
+            status.problems.append(f"{machine.name}: {said}")
+        elif vm and machine.status != "RUNNING" and not (vm.may_be_stopped and machine.is_stopped):
+            status.problems.append(f"{machine.name} is {machine.status}.")
+    missing = own.keys() - {machine.path for machine in shown}
+    status.problems += sorted(f"{own[path].name} does not exist." for path in missing)
+    if deployed.record:
+        status.cost_hourly, status.unpriced = running_cost(deployed, deployed.record, machines)
+    return status
 
 
-def _add_backups(live: Live, status: Status) -> None:
-    for holder in holders(live.blueprint):
-        try:
-            times = [backup.created for backup in backups_of(live.api, holder) if backup.ready]
-        except ApiError as error:
-            status.problems.append(f"The backups of {holder.module.id} cannot be listed: {error}")
-            continue
-        status.last_backups[holder.module.id] = times[-1] if times else None
-        schedule = holder.store.schedule
-        # One may be late, or still being made.
-        if schedule and times and time.time() - seconds(times[-1]) > (2 * schedule.every_hours + 1) * 3600:
-            status.problems.append(f"The last backup of {holder.module.id} is from {times[-1]}.")
+def _of_cluster(cluster: Cluster) -> Status:
+    report = ask_controller(cluster, "status")
+    status = _of_checks(cluster.name, report["checks"])
+    status.clusters[cluster.name] = report
+    for group in report["nodes"]:
+        states = set(group["states"])
+        drained = {"drain"} if not states & _LEAVING else set()
+        if unwell := states & (_UNWELL | drained):
+            status.problems.append(
+                f"{group['names']}: {', '.join(sorted(unwell))}. {group['reason']}".strip()
+            )
+    return status
 
 
-def _add_cost(live: Live, status: Status) -> None:
-    """What the stack costs when idle, with each nodeset at the number of nodes that it has now."""
-    cost = estimate(live.blueprint)
-    up = Counter(
-        (vm.labels.get(CLUSTER_LABEL), vm.labels.get(NODESET_LABEL))
-        for vm in live.vms
-        if vm.status == "RUNNING"
-    )
-    shares = {
-        nodeset.module_id: up[cluster.cluster_name, nodeset.short_name] / nodeset.node_count
-        for cluster in live.clusters
-        for nodeset in cluster.vm_nodesets
-    }
-    status.cost_hourly = round(
-        sum(
-            item.full_hourly * shares[item.module]
-            if item.module in shares
-            else item.idle_monthly / HOURS_A_MONTH
-            for item in cost.items
-        ),
-        4,
-    )
-    status.unpriced = [each.what for each in cost.unpriced if shares.get(each.module, each.usage.idle)]
+def _of_login(vm: Vm) -> Status:
+    return _of_checks(vm.name, ask(vm, "checks"))
+
+
+def _of_checks(subject: str, checks: list[Any]) -> Status:
+    def details(result: str) -> list[str]:
+        return [f"{subject}: {check['detail']}" for check in checks if check["result"] == result]
+
+    return Status(problems=details("failed"), unknown=details("unknown"))
+
+
+def _of_nfs_server(vm: Vm) -> Status:
+    """Asks with the shell alone, as this VM has no agent and may have no Python that could run one."""
+    lines = [
+        line.split(maxsplit=3)
+        for line in as_root(vm, "sh", "-c", _NFS_QUESTION, seconds=_NFS_SECONDS).splitlines()
+    ]
+    disks = [words[1:] for words in lines if len(words) == 4 and words[0] == "disk"]
+    status = Status(unknown=[] if disks else [f"The disks of {vm.name} cannot be checked. df listed none."])
+    if ["server", "active"] not in lines:
+        status.problems.append(f"{vm.name}: its NFS server does not run.")
+    for *shares, folder in disks:
+        used = max((int(share[:-1]) for share in shares if share[:-1].isdigit()), default=0)
+        if used >= _FULL_PERCENT:
+            status.problems.append(f"{vm.name}: {folder} is {used}% full.")
+    return status
+
+
+def _of_backups(deployed: Deployed, api: Api, store: Store) -> Status:
+    backups = [backup for backup in backups_of(api, deployed.stores[store.module]) if backup.ready]
+    last = backups[-1].created if backups else None
+    status = Status(last_backups={store.module: last})
+    if schedule := store.schedule:
+        # One taken by hand protects as well. The schedule has two turns, as a backup may be late or slow.
+        since = max(map(seconds, filter(None, [last, schedule.since])), default=0)
+        if time.time() - since > (2 * schedule.every_hours + 1) * 3600:
+            status.problems.append(
+                f"The last backup of {store.module} is from {last}."
+                if last
+                else f"The schedule of {store.module} has never made a backup."
+            )
+    return status

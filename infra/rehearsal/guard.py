@@ -1,14 +1,8 @@
 """Makes `pulumi up` refuse, before it changes anything, an edit that would stop half way."""
 
-import json
-import os
-import shutil
-import subprocess
-import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from pathlib import Path
 
 import pulumi
 
@@ -18,43 +12,19 @@ from components.deploy.pulumi_internals import engine_functions, stack_transform
 from infra.deployment import deploy
 from infra.recording import record
 from infra.rehearsal.obstacles import is_stopped_by_protection, obstacles
-from infra.rehearsal.state import Existing, stored_resources
+from infra.rehearsal.state import Existing, existing_in
 from infra.rehearsal.steps import LookUp, Rehearsal, Step
 from infra.resource_names import VERBS, spoken
 from infra.stack import CheckedStack
-
-# What Pulumi calls the organization of a backend that has none.
-_NO_ORGANIZATION = "organization"
 
 
 class CannotRehearse(Exception):
     pass
 
 
-def current_state(project_root: Path) -> list[Existing]:
-    """The engine shows a program nothing of its stack's state, so this asks the CLI."""
-    beside_python = str(Path(sys.prefix, "bin"))
-    cli = shutil.which("pulumi", path=os.pathsep.join([*os.get_exec_path(), beside_python]))
-    if cli is None:
-        raise CannotRehearse("pulumi, which reads the state, is not on PATH.")
-    organization, stack = pulumi.get_organization(), pulumi.get_stack()
-    name = stack if organization == _NO_ORGANIZATION else f"{organization}/{pulumi.get_project()}/{stack}"
-    done = subprocess.run(
-        [cli, "stack", "export", "--non-interactive", f"--stack={name}"],
-        cwd=project_root,
-        env={**os.environ, "PULUMI_SKIP_UPDATE_CHECK": "true"},
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-    )
-    if done.returncode:
-        raise CannotRehearse(f"The state cannot be read: {done.stderr.strip()}")
-    return list(stored_resources(json.loads(done.stdout)))
-
-
-def refusals(stack: CheckedStack, state: list[Existing]) -> list[str]:
-    """Why an `up` of the running program's stack would fail. Nothing is registered with the engine."""
-    if not state:
+def refusals(stack: CheckedStack) -> list[str]:
+    """Says why an `up` of the running program's stack would fail. Nothing is registered with the engine."""
+    if not (state := existing_in(stack.deployed)):
         return []
     rehearsal = Rehearsal(state, look_up=_or_modelled(engine_functions()))
     names = (pulumi.get_stack(), pulumi.get_project())

@@ -1,15 +1,15 @@
 """What a stack holds: from an earlier rehearsal, or from `pulumi stack export`."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 from components.cloud_model import lifecycle, links
 from components.cloud_model.inventory import Inventory, Record
-from components.cloud_model.naming import DEFAULTS, name_of
 from components.cloud_model.table import resource_type
 from components.cloud_model.values import Properties, child, is_secret, reveal
+from infra.deployed.model import Deployed
+from infra.deployed.resources import Resource, as_registered
 from infra.recording import Registration
 
 
@@ -27,45 +27,31 @@ class Existing(Registration):
         return lifecycle.record_of(self.urn, self.id, self.outputs)
 
 
-def stored_resources(export: Properties) -> Iterator[Existing]:
-    """The resources of the blueprint's modules. Those that a user's own program adds are left out."""
-    modules: dict[str, str | None] = {}
-    for entry in (export["deployment"] or {}).get("resources") or []:
-        inputs, parent = entry.get("inputs") or {}, entry.get("parent", "")
-        own = inputs.get("module") if entry["type"].startswith("hpcstack:") else None
-        module = modules[entry["urn"]] = own or modules.get(parent)
-        # A program may make one of our components the parent of its own resource; ours carry its name.
-        if module and entry["custom"] and f"{name_of(entry['urn'])}/".startswith(f"{name_of(parent)}/"):
-            sources = entry.get("propertyDependencies") or {}
-            yield Existing(
-                urn=entry["urn"],
-                type=entry["type"],
-                custom=True,
-                parent=parent,
-                module=module,
-                inputs=_as_registered(inputs, resource_type(entry["type"]).auto_named),
-                depends_on=tuple(entry.get("dependencies") or ()),
-                input_sources={name: tuple(urns or ()) for name, urns in sources.items()},
-                protect=entry.get("protect", False),
-                retain_on_delete=entry.get("retainOnDelete", False),
-                id=entry.get("id", ""),
-                outputs=entry.get("outputs") or {},
-                stored=True,
-                gone=entry.get("pendingReplacement", False),
-                superseded=entry.get("delete", False),
-            )
+def existing_in(deployed: Deployed) -> list[Existing]:
+    """Returns the cloud resources of the blueprint's modules, without those of a project's own program."""
+    return [existing(each) for each in deployed.resources if each.module and each.entry["custom"]]
 
 
-def _as_registered(value: Any, auto_named: str | None = None) -> Any:
-    """Without the defaults that the provider wrote into the inputs. A name that it chose stays."""
-    if isinstance(value, list):
-        return [_as_registered(item) for item in value]
-    if not isinstance(value, dict):
-        return value
-    filled = set(value.get(DEFAULTS, ()))
-    dropped = {DEFAULTS, *filled} - {auto_named}
-    given = {key: _as_registered(item) for key, item in value.items() if key not in dropped}
-    return given | ({DEFAULTS: [auto_named]} if auto_named in filled else {})
+def existing(resource: Resource) -> Existing:
+    entry = resource.entry
+    sources = entry.get("propertyDependencies") or {}
+    return Existing(
+        urn=resource.urn,
+        type=resource.type,
+        custom=entry["custom"],
+        parent=entry.get("parent", ""),
+        module=resource.module,
+        inputs=as_registered(resource.inputs, resource_type(resource.type).auto_named),
+        depends_on=tuple(entry.get("dependencies") or ()),
+        input_sources={name: tuple(urns or ()) for name, urns in sources.items()},
+        protect=entry.get("protect", False),
+        retain_on_delete=entry.get("retainOnDelete", False),
+        id=resource.id,
+        outputs=resource.outputs,
+        stored=True,
+        gone=entry.get("pendingReplacement", False),
+        superseded=resource.is_superseded,
+    )
 
 
 def comparable(old: Existing, new: Existing) -> Existing:

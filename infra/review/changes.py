@@ -127,7 +127,7 @@ def _is_backed_up(module: CheckedModule, change: ResourceChange[ModuleSettings])
         and isinstance(settings, HasStore)
         and settings.store(settings.naming_id or module.id)
     )
-    return bool(store and store.name == change.name)
+    return bool(store and store.names.name == change.name)
 
 
 def _place(

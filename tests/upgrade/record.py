@@ -4,9 +4,9 @@ import gzip
 import json
 import shutil
 import tempfile
-from importlib.metadata import version
 from pathlib import Path
 
+from infra.deployed.release import RELEASE
 from infra.resource_names import cloud_name
 from tests.provider import corpus
 from tests.support.engine import Stack, project
@@ -23,7 +23,7 @@ def names():
 
 
 def main():
-    release = RELEASES / version("hpcstack")
+    release = RELEASES / RELEASE
     shutil.copytree(ROOT / "stacks", release / "stacks")
     (release / "names.txt").write_text("\n".join(names()) + "\n")
     for file in sorted((release / "stacks").glob("Pulumi.*.yaml")):

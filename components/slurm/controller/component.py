@@ -9,6 +9,7 @@ import pulumi_gcp as gcp
 from components.agent.cloud.owner import DEPLOYMENT_LABEL
 from components.core.backups import Store
 from components.core.late import Given
+from components.core.store_names import RESTORED, restored_mark
 from components.deploy.agent import SLURM_PACKAGES, agent_json
 from components.deploy.component import Attributes, Component
 from components.slurm.component import Cluster, instance_attributes
@@ -80,11 +81,13 @@ class SlurmController(Component[ControllerSettings]):
                 "cluster.json": as_json(self.resolve(described)),
             },
         )
-        metadata = {
+        metadata: dict[str, pulumi.Input[str]] = {
             "hpcstack-bundle": pulumi.Output.concat("gs://", published.bucket, "/", settings.folder),
             "hpcstack-digest": published.digest,
         }
         asked, store = settings.controller_state_disk, settings.store()
+        if store and store.restore and store.restore.first_job_id:
+            metadata[RESTORED] = restored_mark(store.names, store.restore.first_job_id)
         primary = settings.controller_name
         state = self._state_disk(asked, store, reserved.get(primary)) if asked and store else None
         # A destroy must stop the controller first, or it would start static nodes again.
@@ -102,7 +105,7 @@ class SlurmController(Component[ControllerSettings]):
                 after=before,
                 ready_digest=published.digest,
                 # A running controller cannot be handed another state.
-                made_for=store.key if store else "pair" * settings.enable_backup_controller,
+                made_for=store.names.urn_ending if store else "pair" * settings.enable_backup_controller,
             )
             for (name, zone), address in zip(settings.controllers.items(), addresses, strict=True)
         }
@@ -147,7 +150,7 @@ class SlurmController(Component[ControllerSettings]):
     def _state_disk(self, disk: StateDisk, store: Store, after: pulumi.Resource | None) -> gcp.compute.Disk:
         settings = self.settings
         made = gcp.compute.Disk(
-            f"{self.logical_name}/state{store.key}",
+            f"{self.logical_name}/state{store.names.urn_ending}",
             snapshot=store.restore.backup if store.restore else None,
             project=self.resolve(settings.project_id),
             name=settings.state_disk_name,

@@ -278,7 +278,7 @@ class ControllerSettings(SlurmVm):
 
     @property
     def state_disk_name(self) -> str:
-        return self._state_store.name
+        return self._state_store.names.name
 
     @property
     def _state_store(self) -> Store:

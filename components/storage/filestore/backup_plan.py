@@ -17,7 +17,7 @@ def schedule_backups(
 ) -> None:
     if (schedule := owner.settings.backup_schedule) is None:
         return
-    name, project = f"{owner.logical_name}/backups{store.key}", owner.resolve(store.project)
+    name, project = f"{owner.logical_name}/backups{store.names.urn_ending}", owner.resolve(store.project)
     is_daily = schedule.every_hours == 24
     start = min(schedule.hours[0], 24 - _SHORTEST_WINDOW_HOURS)
     timing: Any = {
@@ -32,8 +32,8 @@ def schedule_backups(
     plan = gcp.backupdisasterrecovery.BackupPlan(
         name,
         project=project,
-        location=store.region,
-        backup_plan_id=store.plan_name(schedule.vault),
+        location=store.names.region,
+        backup_plan_id=store.names.plan_name(schedule.vault),
         backup_vault=schedule.vault,
         resource_type=_WORKLOAD,
         backup_rules=[
@@ -44,8 +44,8 @@ def schedule_backups(
     gcp.backupdisasterrecovery.BackupPlanAssociation(
         name,
         project=project,
-        location=store.region,
-        backup_plan_association_id=store.schedule_name,
+        location=store.names.region,
+        backup_plan_association_id=store.names.schedule_name,
         backup_plan=plan.id,
         resource=instance.id,
         resource_type=_WORKLOAD,

@@ -32,9 +32,9 @@ class Filestore(FileSystem[FilestoreSettings]):
         backup = store.restore.backup if store.restore else ""
         is_vaulted = "/backupVaults/" in backup
         instance = gcp.filestore.Instance(
-            self.logical_name + store.key,
+            self.logical_name + store.names.urn_ending,
             project=self.resolve(settings.project_id),
-            name=store.name,
+            name=store.names.name,
             description=self.resolve(settings.description or None),
             location=settings.location,
             tier=settings.filestore_tier,

@@ -198,13 +198,14 @@ class FilestoreSettings(ModuleSettings):
         return f"Filestore {self.filestore_tier}"
 
     def instance_name(self, module: str) -> str:
-        return self.store(module).name
+        return self.store(module).names.name
 
     def store(self, module: str) -> Store:
         series = self.name or derived_name(self.deployment_name, module)
-        return Store(
-            "filestore", self.project_id, self.location, series, self.backup_schedule, self.restore_from
-        )
+        asked = self.reserved_ip_range
+        ip_range = asked if isinstance(asked, str) and "/" in asked else None
+        schedule, restore = self.backup_schedule, self.restore_from
+        return Store("filestore", self.project_id, self.location, series, schedule, restore, ip_range)
 
 
 class FilestoreOutputs(NfsShareOutputs[FilestoreSettings]):

@@ -29,7 +29,7 @@ class NfsServer(Component[NfsServerSettings]):
         name = settings.vm_name(module)
         store = settings.store(module)
         disk = gcp.compute.Disk(
-            self.logical_name + store.key,
+            self.logical_name + store.names.urn_ending,
             snapshot=store.restore.backup if store.restore else None,
             project=self.resolve(settings.project_id),
             name=settings.disk_name(module),
@@ -55,7 +55,8 @@ class NfsServer(Component[NfsServerSettings]):
             interface={"network_ip": address},
             disks={DEVICE: disk},
             # Folders are exported at boot, and clients mount a new one as soon as it is deployed.
-            made_for=hashlib.sha256("\n".join(exports_of(settings)).encode()).hexdigest()[:12] + store.key,
+            made_for=hashlib.sha256("\n".join(exports_of(settings)).encode()).hexdigest()[:12]
+            + store.names.urn_ending,
         )
         if timeout := self.deployment.ready_timeout:
             Startup(

@@ -119,7 +119,7 @@ class NfsServerSettings(VmSettings):
         return f"{self.name or derived_name(self.deployment_name, module)}-nfs-instance"
 
     def disk_name(self, module: str) -> str:
-        return self.store(module).name
+        return self.store(module).names.name
 
     def store(self, module: str) -> Store:
         series = f"{self.vm_name(module)}-disk"

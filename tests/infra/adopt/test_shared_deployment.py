@@ -5,10 +5,11 @@ import json
 import pytest
 
 from components.cloud_model.values import reveal
+from infra.deployed.loader import load
 from infra.deployment import deploy
 from infra.plan import to_json
 from infra.recording import record
-from infra.rehearsal.state import stored_resources
+from infra.rehearsal.state import existing_in
 from infra.rehearsal.steps import Rehearsal
 from infra.stack import Project, check_stack
 from tests.provider import tofu
@@ -60,9 +61,7 @@ def test_an_up_before_the_import_is_refused(stack):
 
 
 def test_the_provider_replaces_nothing_that_is_kept(stack, kept):
-    rehearsal = Rehearsal(
-        list(stored_resources(json.loads((stack.root / "stacks/adopted.dev.json").read_text())))
-    )
+    rehearsal = Rehearsal(existing_in(load(json.loads((stack.root / "stacks/adopted.dev.json").read_text()))))
     checked = check_stack(Project(stack.root), "dev")
     record(lambda: deploy(checked), rehearsal, "dev", preview=False, project="lab")
     theirs = {

@@ -8,10 +8,11 @@ import pytest
 
 from components.cloud_model.links import COMPUTE_API
 from components.cloud_model.values import SIGNATURE, secret
+from infra.deployed.loader import load
 from infra.deployment import deploy
 from infra.recording import record
 from infra.rehearsal.guard import messages
-from infra.rehearsal.state import stored_resources
+from infra.rehearsal.state import existing_in
 from infra.rehearsal.steps import Rehearsal
 from infra.stack import Project, check_stack
 from tests.support.engine import project
@@ -29,7 +30,7 @@ def rehearse(tmp_path):
     def run(export=EXPORT, old="", new=""):
         blueprint = root / "stacks" / "dev.yaml"
         blueprint.write_text(blueprint.read_text().replace(old, new))
-        stack, rehearsal = check_stack(Project(root), "dev"), Rehearsal(list(stored_resources(export)))
+        stack, rehearsal = check_stack(Project(root), "dev"), Rehearsal(list(existing_in(load(export))))
         record(lambda: deploy(stack), rehearsal, "dev", preview=False)
         replaced = {s.resource.type.rpartition(":")[2] for s in rehearsal.steps if s.action == "replace"}
         return replaced - {"InstanceTemplate"}, list(messages(rehearsal))
@@ -82,4 +83,4 @@ def test_resources_of_the_users_own_program_are_left_out():
     resources.append(
         disk | {"urn": "urn:pulumi:dev::p::gcp:compute/disk:Disk::own", "parent": resources[0]["urn"]}
     )
-    assert [old.urn for old in stored_resources(export)] == [old.urn for old in stored_resources(EXPORT)]
+    assert [old.urn for old in existing_in(load(export))] == [old.urn for old in existing_in(load(EXPORT))]

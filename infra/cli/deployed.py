@@ -1,0 +1,52 @@
+"""What the commands that act on a deployed stack share."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+import click
+
+from infra.blueprint import rendering
+from infra.cli import options
+from infra.deployed.loader import read_deployed
+from infra.deployed.model import Deployed
+from infra.deployed.pulumi_cli import PulumiCli, StateError
+
+if TYPE_CHECKING:
+    from components.agent.cloud.api import Api
+
+
+def stack_options(command: options.Command) -> options.Command:
+    stack = click.option("-s", "--stack", required=True, help="A deployed stack of this project.")
+    return stack(options.format_option("text", "json")(command))
+
+
+def pulumi_cli(stack: str) -> PulumiCli:
+    return PulumiCli(options.current_project().root, stack)
+
+
+@contextmanager
+def connected(stack: str, decrypted: bool = False) -> Iterator[tuple[Deployed, "Api"]]:
+    """Gives what a stack has deployed, and a client of Google. Their failures become messages."""
+    from components.agent.cloud.errors import ApiError
+    from infra.cli import online
+    from infra.operate.errors import CannotOperate
+
+    try:
+        deployed = read_deployed(pulumi_cli(stack), decrypted)
+        if not deployed.modules:
+            raise CannotOperate(f"The stack {stack} has nothing deployed.")
+        with online.google(stack, deployed.provider_config) as api:
+            yield deployed, api
+    except (ApiError, CannotOperate, StateError) as error:
+        raise click.ClickException(printable(str(error))) from None
+
+
+def printable(text: str) -> str:
+    """Escapes control characters, because users of a VM can write its logs and its guest attributes."""
+    return "\n".join(map(rendering.printable, text.splitlines()))
+
+
+def print_json(document: object) -> None:
+    click.echo(json.dumps(document, indent=2))

@@ -1,0 +1,63 @@
+"""The VMs that Google has of a stack now, Slurm's nodes among them."""
+
+from dataclasses import dataclass
+
+from components.agent.cloud.api import COMPUTE, Api, ApiError, Json, each, raise_first
+from components.agent.cloud.compute import HALTED
+from components.agent.cloud.machine import last_part
+from components.gcp.listing import labelled
+from infra.deployed.model import Deployed, Vm
+
+_FIELDS = "name,status,labels,machineType"
+
+
+@dataclass(frozen=True)
+class Machine:
+    project: str
+    zone: str
+    name: str
+    status: str
+    labels: dict[str, str]
+    machine_type: str
+
+    @property
+    def is_stopped(self) -> bool:
+        return self.status in HALTED
+
+    @property
+    def path(self) -> str:
+        return f"projects/{self.project}/zones/{self.zone}/instances/{self.name}"
+
+
+def projects_of(deployed: Deployed) -> list[str]:
+    of_nodes = (project for cluster in deployed.clusters for project, _ in cluster.node_places)
+    return sorted({*(vm.project for vm in deployed.vms), *of_nodes})
+
+
+def machines_of(deployed: Deployed, api: Api) -> list[Machine]:
+    """Lists the VMs that have the stack's deployment label, and the stack's own whatever their labels."""
+    places = {(vm.project, vm.deployment) for vm in deployed.vms if vm.deployment}
+    places.update(place for cluster in deployed.clusters for place in cluster.node_places)
+    machines = [
+        _machine(project, zone, found)
+        for project, deployment in sorted(places)
+        for zone, found in labelled(api.pages, project, "instances", deployment, _FIELDS)
+    ]
+    listed = {machine.path for machine in machines}
+    others = each(lambda vm: _look_up(api, vm), [vm for vm in deployed.vms if vm.path not in listed])
+    raise_first(others)
+    return [*machines, *(other for other in others if isinstance(other, Machine))]
+
+
+def _look_up(api: Api, vm: Vm) -> Machine | None:
+    try:
+        return _machine(vm.project, vm.zone, api.call(COMPUTE, "GET", vm.path, fields=_FIELDS))
+    except ApiError as error:
+        if error.status == 404:
+            return None
+        raise
+
+
+def _machine(project: str, zone: str, found: Json) -> Machine:
+    machine_type = last_part(found.get("machineType", ""))
+    return Machine(project, zone, found["name"], found["status"], found.get("labels", {}), machine_type)

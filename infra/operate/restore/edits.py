@@ -1,0 +1,135 @@
+"""What a restore changes in its own module: the store, its schedule and the VM that it is attached to."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from components.cloud_model.values import Properties, is_secret, reveal, secret
+from components.core.store_names import (
+    MADE_FOR,
+    RESTORED,
+    URN_ENDING,
+    StoreNames,
+    restored_mark,
+    restored_settings,
+)
+from infra.deployed import stores
+from infra.deployed.model import Deployed, Stores
+from infra.deployed.resources import CONTROLLER, DISK, INSTANCE, Resource
+
+_COMPUTE = "https://www.googleapis.com/compute/v1"
+
+
+@dataclass(frozen=True)
+class Plan:
+    module: str
+    backup: str  # its link
+    key: str  # of the new store
+    location: str
+    ip_range: str | None
+    first_job_id: int  # 0 leaves jobs and their ids as the backup has them
+
+
+@dataclass(frozen=True)
+class Edit:
+    """A resource as it is to be."""
+
+    was: Resource  # of a new one, the resource whose place it takes
+    urn: str
+    inputs: Properties
+
+
+def edits_for(before: Deployed, plan: Plan) -> list[Edit]:
+    own = before.stores[plan.module]
+    store, children = own.latest, stores.by_component(before.resources)[own.component]
+    names = StoreNames(store.names.series, plan.key, plan.location)
+
+    def successor(resource: Resource, inputs: Properties) -> Edit:
+        return Edit(resource, URN_ENDING.sub("", resource.urn) + names.urn_ending, inputs)
+
+    noted = {"series": names.series, "key": names.key}
+    restored = restored_settings(names, plan.backup, plan.first_job_id, plan.ip_range)
+    component_inputs = own.component.inputs | {"store": noted | {"restored": restored}}
+    edits = [
+        Edit(own.component, own.component.urn, component_inputs),
+        successor(store.resource, _store_inputs(store.resource, names, plan)),
+    ]
+    new_id = "/".join(
+        [*store.resource.id.split("/")[:3], names.location, store.resource.id.split("/")[4], names.name]
+    )
+    edits += (successor(each, _schedule_inputs(each, names, new_id)) for each in schedules_of(own, children))
+    if vm := vm_of(own, children):
+        edits.append(Edit(vm, vm.urn, _vm_inputs(vm, names, new_id, plan)))
+        waits = (
+            child
+            for child in children
+            if child.inputs.get("instanceId") and vm.urn in child.entry["dependencies"]
+        )
+        edits += (Edit(wait, wait.urn, wait.inputs | {"zone": names.location}) for wait in waits)
+    return edits
+
+
+def schedules_of(own: Stores, children: list[Resource]) -> list[Resource]:
+    key = own.component.inputs["store"]["key"]
+    return [child for child in children if stores.is_schedule(child) and stores.key_in(child) == key]
+
+
+def vm_of(own: Stores, children: list[Resource]) -> Resource | None:
+    """Returns the VM that a module's disk is attached to, if the state has it."""
+    vms = (child for child in children if child.type == INSTANCE and child.inputs.get("attachedDisks"))
+    return next(vms, None) if own.latest.kind == "disk" else None
+
+
+def _store_inputs(store: Resource, names: StoreNames, plan: Plan) -> Properties:
+    if store.type == DISK:
+        return store.inputs | {"name": names.name, "zone": names.location, "snapshot": plan.backup}
+    is_vaulted = "/backupVaults/" in plan.backup
+    changes: dict[tuple[str | int, ...], object] = {
+        ("name",): names.name,
+        ("location",): names.location,
+        ("fileShares", "sourceBackup"): None if is_vaulted else plan.backup,
+        ("fileShares", "sourceBackupdrBackup"): plan.backup if is_vaulted else None,
+    }
+    if plan.ip_range:
+        changes["networks", 0, "reservedIpRange"] = plan.ip_range
+    return _with(store.inputs, changes)
+
+
+def _schedule_inputs(resource: Resource, names: StoreNames, store_id: str) -> Properties:
+    if resource.type == stores.SNAPSHOT_POLICY:
+        return resource.inputs | {"name": names.schedule_name}
+    if resource.type == stores.POLICY_ATTACHMENT:
+        return resource.inputs | {"name": names.schedule_name, "disk": names.name, "zone": names.location}
+    if resource.type == stores.BACKUP_PLAN:
+        return resource.inputs | {"backupPlanId": names.plan_name(reveal(resource.inputs)["backupVault"])}
+    return resource.inputs | {"backupPlanAssociationId": names.schedule_name, "resource": store_id}
+
+
+def _vm_inputs(vm: Resource, names: StoreNames, disk_id: str, plan: Plan) -> Properties:
+    made_for = URN_ENDING.sub("", reveal(vm.inputs)["metadata"].get(MADE_FOR, "")) + names.urn_ending
+    changes: dict[tuple[str | int, ...], object] = {
+        ("zone",): names.location,
+        ("attachedDisks", 0, "source"): f"{_COMPUTE}/{disk_id}",
+        ("metadata", MADE_FOR): made_for,
+    }
+    if vm.top.type == CONTROLLER:
+        changes["metadata", RESTORED] = restored_mark(names, plan.first_job_id) if plan.first_job_id else None
+    return _with(vm.inputs, changes)
+
+
+def _with(inputs: Properties, changes: dict[tuple[str | int, ...], object]) -> Properties:
+    """Returns a copy with a value at each path. None removes one."""
+    for path, value in changes.items():
+        inputs = _set(inputs, path, value)
+    return inputs
+
+
+def _set(holder: Any, path: tuple[str | int, ...], value: object) -> Any:
+    if not path:
+        return value
+    if is_secret(holder):
+        return secret(_set(holder["value"], path, value))
+    step = path[0]
+    if isinstance(step, int):
+        return [_set(item, path[1:], value) if index == step else item for index, item in enumerate(holder)]
+    changed = holder | {step: _set(holder.get(step), path[1:], value)}
+    return {key: item for key, item in changed.items() if item is not None}

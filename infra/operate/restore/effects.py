@@ -1,0 +1,85 @@
+"""Says what a restore will do before it starts, and what it did at its end."""
+
+import json
+import shlex
+from collections.abc import Iterator
+
+from components.cloud_model.values import reveal
+from components.core.findings import listing
+from infra.deployed.model import Stores
+from infra.deployed.resources import CONTROLLER, INSTANCE
+from infra.operate.backups import Backup
+from infra.operate.restore.transaction import Direction, Transaction
+
+_MOST_LISTED = 8
+
+
+def effects_of(transaction: Transaction, backup: Backup) -> Iterator[str]:
+    before, plan = transaction.before, transaction.plan
+    own = before.stores[plan.module]
+    is_controller = own.component.type == CONTROLLER
+    held = _on_state_disk(transaction, own) if is_controller else _shared_folders(own)
+    yield f"{plan.module} goes back to {backup.created}, from {backup.name}, in {plan.location}."
+    yield f"Goes back: {listing(held)}. What was written since is only on what is kept."
+    changed = {each.was.id: each for each in transaction.changes if each.was.type == INSTANCE}
+    replaced = [vm.name for vm in before.vms if vm.path in changed and changed[vm.path].is_made_anew]
+    if not is_controller:
+        yield "Ends: jobs and programs that use those files."
+    elif plan.first_job_id:
+        yield (
+            "Ends: every running job. Jobs submitted since the backup are lost. The backup's jobs are "
+            "held until `scontrol release`, as they may have run since. No job id is used again."
+        )
+    else:
+        yield (
+            "Ends: every running job. Jobs submitted since the backup are lost. The deployed release "
+            "cannot hold the backup's jobs or move job ids on, so jobs may run twice and ids repeat. "
+            "To avoid that, run `pulumi up` first."
+        )
+    if replaced:
+        yield f"Replaced: the VM {listing(replaced)}, with its boot disk."
+    clients = [vm for vm in before.vms if vm.path in changed and vm.name not in replaced]
+    if told := [vm.name for vm in clients if vm.has_agent]:
+        yield f"Told the new address: {listing(told, limit=_MOST_LISTED)}."
+    if untold := [vm.name for vm in clients if not vm.has_agent]:
+        yield f"Restart these afterwards, as they keep the old mount until then: {listing(untold)}."
+    if own.in_use:
+        yield f"Kept: {own.in_use.name}. It stays in the stack, protected and billed, until you delete it."
+    yield "Nothing else changes, whatever this checkout holds."
+
+
+def _on_state_disk(transaction: Transaction, own: Stores) -> list[str]:
+    files = (r for r in transaction.before.resources if r.parent is own.component)
+    described = next((reveal(r.inputs)["content"] for r in files if r.name.endswith("/cluster.json")), "{}")
+    cluster = json.loads(described)
+    mounts = (mount for group in cluster.get("groups", {}).values() for mount in group["mounts"])
+    exported = {
+        mount["remote_mount"] for mount in mounts if mount["fs_type"] == "nfs" and not mount["server_ip"]
+    }
+    return ["the queue", *([] if cluster.get("database") else ["the accounting"]), *sorted(exported)]
+
+
+def _shared_folders(own: Stores) -> list[str]:
+    storage = reveal(own.component.outputs).get("network_storage") or []
+    points = [each["local_mount"] for each in (storage if isinstance(storage, list) else [storage])]
+    return [f"all files in {point}" for point in points] or ["all its files"]
+
+
+def outcome_of(transaction: Transaction, direction: Direction) -> tuple[str | None, str]:
+    """Returns the name of the store that is kept, if any, and what to tell the operator at the end."""
+    plan = transaction.plan
+    if direction == "finish":
+        own = transaction.before.stores[plan.module]
+        kept, said = own.in_use, f"{plan.module} is restored from {plan.backup.rpartition('/')[2]}."
+        if own.latest.kind == "disk" and not any(vm.module == plan.module for vm in transaction.before.vms):
+            said += " Its VM is not in the state: run `pulumi up` to make it."
+    else:
+        made = (store for store in transaction.now.stores[plan.module].every if store.names.key == plan.key)
+        kept, said = next(made, None), f"The restore is cancelled, and {plan.module} has its data as before."
+    if kept is None:
+        return None, said
+    urn = shlex.quote(kept.resource.urn)
+    return kept.name, (
+        f"{said} {kept.name} is kept, and billed. To delete it:\n"
+        f"  pulumi state unprotect {urn}\n  pulumi destroy --target {urn}"
+    )

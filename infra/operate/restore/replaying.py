@@ -1,0 +1,136 @@
+"""Goes through a stack's stored resources as its program would, with a restore's edits in their places.
+
+A restore cannot run the program itself: the working tree and this release may differ from what is deployed.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from graphlib import TopologicalSorter
+
+from components.agent.contract import GPU_SCRIPT
+from components.cloud_model.values import Properties, child, reveal
+from components.core.store_names import MADE_FOR
+from infra.deployed.loader import IMAGE
+from infra.deployed.model import Deployed
+from infra.deployed.resources import INSTANCE, Resource, as_registered
+from infra.operate.restore.edits import Edit
+from infra.operate.restore.substitution import Substitution
+
+_TEMPLATE = "gcp:compute/instanceTemplate:InstanceTemplate"
+
+
+@dataclass(frozen=True)
+class Wanted:
+    was: Resource
+    urn: str
+    inputs: Properties
+    dependencies: list[str]
+    input_sources: dict[str, list[str]]
+
+    @property
+    def is_changed(self) -> bool:
+        return self.urn != self.was.urn or self.inputs != as_registered(self.was.inputs)
+
+    @property
+    def is_made_anew(self) -> bool:
+        if self.was.type == INSTANCE:
+            old, new = (
+                reveal(each).get("metadata", {}).get(MADE_FOR) for each in (self.was.inputs, self.inputs)
+            )
+            return bool(old != new)
+        return self.urn != self.was.urn or (self.was.type == _TEMPLATE and self.is_changed)
+
+
+def walk(
+    before: Deployed, edits: Sequence[Edit], dropped: set[str], register: Callable[[Wanted], Properties]
+) -> Substitution:
+    """Hands `register` every resource but the `dropped`, each after those that it depends on.
+
+    `register` returns a resource's outputs. What is new in them reaches the inputs that were made from them.
+    """
+    wanted = {r.urn: Edit(r, r.urn, r.inputs) for r in before.resources if not r.is_superseded}
+    wanted = {urn: edit for urn, edit in wanted.items() if urn not in dropped} | {e.urn: e for e in edits}
+    successors = {edit.was.urn: edit.urn for edit in edits}
+
+    def present(urns: Sequence[str] | None) -> list[str]:
+        return [urn for urn in (successors.get(old, old) for old in urns or ()) if urn in wanted]
+
+    substitution = Substitution()
+    has_news: set[str] = set()
+    for urn in TopologicalSorter(
+        {urn: present(list(_needs(e.was))) for urn, e in wanted.items()}
+    ).static_order():
+        was, inputs = wanted[urn].was, as_registered(wanted[urn].inputs)
+        sources = {
+            name: present(urns) for name, urns in (was.entry.get("propertyDependencies") or {}).items()
+        }
+        # An image that was built with the old address is no reason to build it again now.
+        if was.top.type != IMAGE:
+            reached = [name for name in inputs if not has_news.isdisjoint(sources.get(name, ()))]
+            inputs = _substituted(inputs, reached, substitution)
+        outputs = register(Wanted(was, urn, inputs, present(was.entry.get("dependencies")), sources))
+        for old, new in zip(_assigned(was.outputs | {"id": was.id}), _assigned(outputs), strict=True):
+            if was.type.startswith("gcp:") and old != new:
+                substitution.learn(old, new)
+                has_news.add(urn)
+    return substitution
+
+
+def foreseen(before: Deployed, edits: Sequence[Edit], dropped: set[str]) -> list[Wanted]:
+    """Returns the resources that a `walk` may change, without changing any."""
+    changed = []
+
+    def imagine(wanted: Wanted) -> Properties:
+        outputs = wanted.was.outputs | {"id": wanted.was.id}
+        if wanted.is_changed:
+            changed.append(wanted)
+        if not wanted.is_made_anew:
+            return outputs
+        has_own_address = child(child(reveal(wanted.inputs).get("networkInterfaces"), 0), "networkIp")
+        addresses = {
+            "networks": [{"ipAddresses": ["new"]}],
+            "networkInterfaces": [{"networkIp": has_own_address or "new"}],
+        }
+        return dict.fromkeys(("id", "selfLink", "instanceId"), "new") | addresses
+
+    walk(before, edits, dropped, imagine)
+    return changed
+
+
+def _needs(resource: Resource) -> Iterator[str]:
+    entry = resource.entry
+    yield from entry.get("dependencies") or ()
+    yield from (
+        entry.get("parent", ""),
+        entry.get("provider", "").rpartition("::")[0],
+        entry.get("deletedWith", ""),
+    )
+    for urns in (entry.get("propertyDependencies") or {}).values():
+        yield from urns or ()
+
+
+def _assigned(outputs: Properties) -> list[object]:
+    """Returns the values that Google gives a store, a VM or a template, and that other resources take."""
+    plain = reveal(outputs)
+    return [
+        *map(plain.get, ("id", "selfLink", "instanceId")),
+        child(child(child(plain.get("networks"), 0), "ipAddresses"), 0),
+        child(child(plain.get("networkInterfaces"), 0), "networkIp"),
+    ]
+
+
+def _substituted(inputs: Properties, names: list[str], substitution: Substitution) -> Properties:
+    def changed() -> Properties:
+        return inputs | {name: substitution.applied_to(inputs[name]) for name in names}
+
+    if "metadata" in names and (old := _gpu_files(inputs)):
+        substitution.learn_digest(old, _gpu_files(changed()))
+    return changed()
+
+
+def _gpu_files(inputs: Properties) -> str:
+    """Returns the text whose digest a GPU cluster's VM has in its metadata. Any other VM has none."""
+    metadata = reveal(inputs)["metadata"]
+    if "hpcstack-config" not in metadata:
+        return ""
+    return str(metadata["hpcstack-agent"] + metadata["hpcstack-config"] + metadata.get(GPU_SCRIPT, ""))

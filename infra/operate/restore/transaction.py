@@ -1,0 +1,111 @@
+"""Starts, finishes and cancels a restore.
+
+Its first step writes a journal into the state: the plan, and each resource that will change as it was before.
+Its last step deletes the journal. In between, either end can be worked out from the journal alone.
+"""
+
+import json
+from dataclasses import asdict, dataclass
+from typing import Literal, Self
+
+from components.cloud_model.values import Properties, reveal, secret
+from infra.deployed import stores
+from infra.deployed.loader import load
+from infra.deployed.model import Deployed
+from infra.deployed.pulumi_cli import PulumiCli
+from infra.deployed.resources import RESTORE, Resource
+from infra.operate.errors import CannotOperate
+from infra.operate.restore.edits import Edit, Plan, edits_for, schedules_of
+from infra.operate.restore.replaying import Wanted, foreseen
+
+# Has the Pulumi program carry out an `Order`, in place of deploying the blueprint.
+VARIABLE = "HPCSTACK_RESTORE"
+STACK = "pulumi:pulumi:Stack"
+
+Direction = Literal["finish", "cancel"]
+
+
+@dataclass(frozen=True)
+class Order:
+    plan: Plan
+    direction: Direction
+    targets: list[str]
+
+    @classmethod
+    def of(cls, text: str) -> Self:
+        given = json.loads(text)
+        return cls(Plan(**given["plan"]), given["direction"], given["targets"])
+
+
+@dataclass(frozen=True)
+class Transaction:
+    plan: Plan
+    now: Deployed
+    before: Deployed  # as it was when the restore began, with whatever else the state has gained
+    edits: list[Edit]
+    old_schedules: list[Resource]
+    changes: list[Wanted]
+
+    @classmethod
+    def of(cls, now: Deployed, plan: Plan) -> Self:
+        """`now` must be decrypted. If it has a pending restore, `plan` must be that one's."""
+        before = _before(now)
+        own = before.stores[plan.module]
+        schedules = schedules_of(own, stores.by_component(before.resources)[own.component])
+        edits = edits_for(before, plan)
+        return cls(plan, now, before, edits, schedules, foreseen(before, edits, {r.urn for r in schedules}))
+
+    @property
+    def journal_urn(self) -> str:
+        root = next(resource.urn for resource in self.now.resources if resource.type == STACK)
+        return f"{root.partition(f'::{STACK}::')[0]}::{RESTORE}::restore"
+
+    @property
+    def journal(self) -> Properties:
+        """Returns the inputs of the component that holds the journal."""
+        if self.now.pending_restore:
+            return self.now.pending_restore.resource.inputs
+        changing = {each.was.urn: each.was.entry for each in self.changes}
+        return {
+            "restores": self.plan.module,
+            "backup": self.plan.backup,
+            "plan": json.dumps(asdict(self.plan)),
+            "before": secret(json.dumps(list(changing.values()))),
+        }
+
+    @property
+    def targets(self) -> list[str]:
+        """Returns the URNs of all that Pulumi may change. The store that is replaced is not among them."""
+        urns = [each.urn for each in self.changes] + [resource.urn for resource in self.old_schedules]
+        return sorted({self.journal_urn, *urns})
+
+    def work(self, direction: Direction) -> tuple[list[Edit], set[str]]:
+        """Returns the edits that lead to one end, and the URNs of the resources that it does without."""
+        if direction == "finish":
+            return self.edits, {resource.urn for resource in self.old_schedules}
+        # The new store stays, as users may have written to it.
+        return [], {edit.urn for edit in self.edits if stores.is_schedule(edit.was)}
+
+    def carry_out(self, cli: PulumiCli, direction: Direction) -> None:
+        order = json.dumps(asdict(Order(self.plan, direction, self.targets)))
+        words = ["up", "--yes", "--skip-preview", *(f"--target={urn}" for urn in self.targets)]
+        if not cli.change(*words, variables={VARIABLE: order}) or not cli.change(
+            "state", "delete", "--yes", self.journal_urn
+        ):
+            pending = load(cli.export()).pending_restore
+            raise CannotOperate(
+                pending.advice if pending else "The restore did not start. Nothing was changed."
+            )
+
+
+def pending_plan(deployed: Deployed) -> Plan | None:
+    pending = deployed.pending_restore
+    return Plan(**json.loads(pending.resource.inputs["plan"])) if pending else None
+
+
+def _before(now: Deployed) -> Deployed:
+    if now.pending_restore is None:
+        return now
+    journal = json.loads(reveal(now.pending_restore.resource.inputs["before"]))
+    entries = {r.urn: r.entry for r in now.resources if not r.is_superseded and r.type != RESTORE}
+    return load({"deployment": {"resources": list((entries | {e["urn"]: e for e in journal}).values())}})

@@ -1,0 +1,100 @@
+"""The Pulumi program during a restore: it registers what the state holds, with the restore's edits."""
+
+from typing import Any
+
+import pulumi
+
+from components.cloud_model.naming import name_of
+from components.cloud_model.values import Properties, is_secret
+from components.core.store_names import MADE_FOR
+from components.deploy import pulumi_internals
+from infra.deployed.model import Deployed
+from infra.deployed.resources import INSTANCE, RESTORE, as_registered
+from infra.deployed.stores import is_store
+from infra.operate.restore.replaying import Wanted, walk
+from infra.operate.restore.transaction import STACK, Order, Transaction, pending_plan
+
+_PROVIDER = "pulumi:providers:"
+
+
+def replay(now: Deployed, order: Order) -> None:
+    """Carries out an order. Pulumi is run with its targets, so it leaves all other resources as they are."""
+    transaction = Transaction.of(now, order.plan) if pending_plan(now) in (None, order.plan) else None
+    if transaction is None or transaction.targets != order.targets:
+        raise pulumi.RunError("The stack has changed since the restore was planned. Nothing was changed.")
+    root = next(resource for resource in now.resources if resource.type == STACK)
+    # If a step fails, Pulumi still takes these for the stack's outputs.
+    _export(root.outputs)
+    pulumi_internals.register(
+        transaction.journal, type=RESTORE, name="restore", parent=root.urn, propertyDependencies={}
+    )
+    registrar = _Registrar(now, set(order.targets))
+    substitution = walk(transaction.before, *transaction.work(order.direction), registrar.register)
+    for vm in transaction.before.vms:
+        if vm.module == order.plan.module and order.direction == "finish":
+            substitution.learn(f"{vm.name} --zone {vm.zone}", f"{vm.name} --zone {order.plan.location}")
+    for resource in transaction.before.resources:
+        if resource.module and not resource.entry["custom"]:
+            pulumi_internals.register_outputs(resource.urn, substitution.applied_to(resource.outputs))
+    _export(substitution.applied_to(root.outputs))
+
+
+class _Registrar:
+    def __init__(self, now: Deployed, targets: set[str]) -> None:
+        self._now = {resource.urn: resource for resource in now.resources if not resource.is_superseded}
+        self._targets = targets
+
+    def register(self, wanted: Wanted) -> Properties:
+        was, entry = wanted.was, wanted.was.entry
+        # The engine makes the first two itself, and a resource that was only read cannot be registered.
+        if was.type == STACK or _is_default_provider(was.urn) or entry.get("external"):
+            return was.outputs | {"id": was.id}
+        provider = entry.get("provider", "")
+        provider_urn = provider.rpartition("::")[0]
+        is_default = _is_default_provider(provider_urn)
+        return pulumi_internals.register(
+            wanted.inputs,
+            type=was.type,
+            name=name_of(wanted.urn),
+            parent=entry.get("parent", ""),
+            custom=entry["custom"],
+            # A new store is protected from the start, even if the one that it replaces was not.
+            protect=entry.get("protect", False) or (wanted.urn != was.urn and is_store(was)),
+            dependencies=wanted.dependencies,
+            propertyDependencies=wanted.input_sources,
+            provider="" if is_default else provider,
+            version=self._now[provider_urn].inputs.get("version", "") if is_default else "",
+            additionalSecretOutputs=entry.get("additionalSecretOutputs", ()),
+            retainOnDelete=entry.get("retainOnDelete", False) and wanted.urn == was.urn,
+            deletedWith=entry.get("deletedWith", ""),
+            **self._how_to_change(wanted),
+        )
+
+    def _how_to_change(self, wanted: Wanted) -> dict[str, Any]:
+        stored = self._now.get(wanted.urn)
+        if wanted.urn not in self._targets or not (stored and stored.type.startswith("gcp:")):
+            return {"ignoreChanges": wanted.was.entry.get("ignoreChanges", ())}
+        # The provider must not act on drift, such as a newer image in a VM's family.
+        old = as_registered(stored.inputs)
+        options: dict[str, Any] = {"ignoreChanges": [k for k, v in wanted.inputs.items() if old.get(k) == v]}
+        if stored.type == INSTANCE:
+            options |= {"deleteBeforeReplace": True, "deleteBeforeReplaceDefined": True}
+            options["replaceOnChanges"] = [f'metadata["{MADE_FOR}"]']
+        return options
+
+
+def _is_default_provider(urn: str) -> bool:
+    return f"::{_PROVIDER}" in urn and name_of(urn).startswith("default")
+
+
+def _export(outputs: Properties) -> None:
+    for name, value in outputs.items():
+        pulumi.export(name, _as_output(value))
+
+
+def _as_output(value: Any) -> Any:
+    if is_secret(value):
+        return pulumi.Output.secret(value["value"])
+    if isinstance(value, dict):
+        return {key: _as_output(item) for key, item in value.items()}
+    return [_as_output(item) for item in value] if isinstance(value, list) else value
