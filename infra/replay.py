@@ -1,5 +1,6 @@
 """The Pulumi program during a restore: it registers what the state holds, with the restore's edits."""
 
+from operator import itemgetter
 from typing import Any
 
 import pulumi
@@ -22,13 +23,18 @@ def replay(now: Deployed, order: Order) -> None:
     transaction = Transaction.of(now, order.plan) if pending_plan(now) in (None, order.plan) else None
     if transaction is None or transaction.targets != order.targets:
         raise pulumi.RunError("The stack has changed since the restore was planned. Nothing was changed.")
-    root = next(resource for resource in now.resources if resource.type == STACK)
-    # If a step fails, Pulumi still takes these for the stack's outputs.
-    _export(root.outputs)
+    outputs = pulumi_internals.stack_urn().apply(lambda _: _register_all(transaction, order))
+    for name in transaction.root.outputs:
+        pulumi.export(name, outputs.apply(itemgetter(name)).apply(_as_output))
+
+
+def _register_all(transaction: Transaction, order: Order) -> Properties:
+    """Registers the journal and then every resource, and returns the stack's outputs."""
+    root = transaction.root
     pulumi_internals.register(
         transaction.journal, type=RESTORE, name="restore", parent=root.urn, propertyDependencies={}
     )
-    registrar = _Registrar(now, set(order.targets))
+    registrar = _Registrar(transaction.now, set(order.targets))
     substitution = walk(transaction.before, *transaction.work(order.direction), registrar.register)
     for vm in transaction.before.vms:
         if vm.module == order.plan.module and order.direction == "finish":
@@ -36,7 +42,7 @@ def replay(now: Deployed, order: Order) -> None:
     for resource in transaction.before.resources:
         if resource.module and not resource.entry["custom"]:
             pulumi_internals.register_outputs(resource.urn, substitution.applied_to(resource.outputs))
-    _export(substitution.applied_to(root.outputs))
+    return dict(substitution.applied_to(root.outputs))
 
 
 class _Registrar:
@@ -85,11 +91,6 @@ class _Registrar:
 
 def _is_default_provider(urn: str) -> bool:
     return f"::{_PROVIDER}" in urn and name_of(urn).startswith("default")
-
-
-def _export(outputs: Properties) -> None:
-    for name, value in outputs.items():
-        pulumi.export(name, _as_output(value))
 
 
 def _as_output(value: Any) -> Any:

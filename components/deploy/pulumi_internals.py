@@ -70,6 +70,11 @@ def has_engine() -> bool:
     return not isinstance(settings.get_monitor(), MockMonitor)
 
 
+def stack_urn() -> pulumi.Output[str]:
+    """Returns the URN of the running program's stack, which is known once the engine has registered that."""
+    return cast("pulumi.Resource", settings.get_root_resource()).urn
+
+
 def resources_under(component: pulumi.Resource) -> Iterator[pulumi.Resource]:
     for child in component._childResources:
         yield child
@@ -146,7 +151,8 @@ def run_against(
         asyncio.get_running_loop().set_default_executor(_InTurn())
         features = set(monitor.GetDeploymentInfo(None).supportedFeatures)  # type: ignore[no-untyped-call]
         engine = {"monitor": monitor, "monitor_features": features, "engine": mocks.MockEngine(None)}
-        settings.configure(mocks.MockSettings(callbacks=None, **engine, **names))  # type: ignore[no-untyped-call]
+        # Without `outputs` of its own, it would wait for those of the first program that this process ran.
+        settings.configure(mocks.MockSettings(callbacks=None, outputs=set(), **engine, **names))  # type: ignore[no-untyped-call]
         config.set_all_config(values)
         await stack.run_in_stack(to_its_end)
 

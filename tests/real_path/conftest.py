@@ -1,6 +1,7 @@
 import pytest
 
 from tests.real_path.google import running
+from tests.real_path.inline import lab_in
 from tests.real_path.user import at_work
 
 
@@ -20,3 +21,9 @@ def user(tmp_path, google):
 def signed_in(user, google):
     user.env["GOOGLE_OAUTH_ACCESS_TOKEN"] = google.accounts.token_of("deployer")
     return user
+
+
+@pytest.fixture
+def lab(tmp_path):
+    with lab_in(tmp_path) as lab:
+        yield lab

@@ -3,6 +3,7 @@
 import base64
 import json
 from contextlib import contextmanager
+from datetime import datetime, timedelta
 from unittest import mock
 from urllib.parse import unquote, urlsplit
 
@@ -13,6 +14,8 @@ from tests.cluster import state
 from tests.cluster.fake import FakeGoogle, compute, google, serve
 from tests.cluster.fake.store import Refusal, path_of
 from tests.real_path.accounts import Accounts
+from tests.real_path.stores import Contents
+from tests.support.strict_apis import StrictApis, serving
 
 
 def metadata_of(vm):
@@ -34,6 +37,23 @@ class Google(FakeGoogle):
         self.agent = self.ready
         self.builder = lambda vm: build_report("built", "1")
         self.console = lambda vm: f"{END_MARKER}0\n"
+        self.contents, self.ticks = Contents(), 0
+        self.on_snapshot = self.contents.snapshot
+
+    def tick(self):
+        """Moves `clock` on by a second, as a backup is named after the second in which it is taken."""
+        self.ticks += 1
+
+    @property
+    def clock(self):
+        fake = self
+
+        class Clock(datetime):
+            @classmethod
+            def now(cls, zone=None):
+                return datetime.now(zone) + timedelta(seconds=fake.ticks)
+
+        return Clock
 
     def ready(self, vm):
         """A login node runs the files of the project's controller."""
@@ -54,6 +74,11 @@ class Google(FakeGoogle):
             self.put(outputs["selfLink"], state.properties(outputs) | {"id": outputs["instanceId"]})
         elif token == "gcp:compute/instanceTemplate:InstanceTemplate":
             self.put(outputs["selfLink"], {"properties": state.properties(outputs)})
+        elif token in ("gcp:compute/disk:Disk", "gcp:filestore/instance:Instance"):
+            if outputs["id"] not in self.contents.of:
+                self.contents.create(outputs)
+            if "selfLink" in outputs:
+                self.put(outputs["selfLink"], {"status": "READY"})
         elif token == "gcp:compute/image:Image":
             disk = path_of(outputs["sourceDisk"]).replace("/disks/", "/instances/")
             if (
@@ -85,7 +110,7 @@ def _serial_port(fake, call):
     vm = fake.get(call.path.removesuffix("/serialPort"))
     if vm["status"] != "RUNNING":
         raise Refusal(400, "resourceNotReady", f"The resource '{call.path}' is not ready")
-    start, text = int(call.query["start"]), fake.console(vm)
+    start, text = int(call.query.get("start", 0)), fake.console(vm)
     return {"contents": text[start:], "start": str(start), "next": str(len(text))}
 
 
@@ -108,6 +133,7 @@ def _insert(store, call):
 
 METHODS = {
     "compute.images.get": compute.get,
+    "compute.snapshots.get": compute.get,
     "compute.instances.insert": _insert,
     "compute.instances.getSerialPortOutput": _serial_port,
     "compute.instances.start": _becomes("RUNNING"),
@@ -118,7 +144,12 @@ METHODS = {
 @contextmanager
 def running():
     fake = Google()
-    with mock.patch.dict(google.METHODS, METHODS), serve(fake) as endpoints:
+    with (
+        mock.patch.dict(google.METHODS, METHODS),
+        serve(fake) as endpoints,
+        serving(StrictApis(fake.contents.answer)) as others,
+    ):
+        fake.other_apis = {name: url for name, url in others.items() if name.endswith("_ENDPOINT")}
         fake.endpoints, fake.url = endpoints, endpoints["tpu"].removesuffix("/v2")
         yield fake
     assert fake.violations == []
@@ -127,6 +158,7 @@ def running():
 def offline(fake, folder):
     """An environment with no credentials, in which Google's APIs are the fake and other hosts are refused."""
     return {
+        **fake.other_apis,
         "HOME": str(folder),
         "HTTP_PROXY": fake.url,
         "HTTPS_PROXY": fake.url,

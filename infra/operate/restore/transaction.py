@@ -56,16 +56,19 @@ class Transaction:
         return cls(plan, now, before, edits, schedules, foreseen(before, edits, {r.urn for r in schedules}))
 
     @property
+    def root(self) -> Resource:
+        return next(resource for resource in self.before.resources if resource.type == STACK)
+
+    @property
     def journal_urn(self) -> str:
-        root = next(resource.urn for resource in self.now.resources if resource.type == STACK)
-        return f"{root.partition(f'::{STACK}::')[0]}::{RESTORE}::restore"
+        return f"{self.root.urn.partition(f'::{STACK}::')[0]}::{RESTORE}::restore"
 
     @property
     def journal(self) -> Properties:
         """Returns the inputs of the component that holds the journal."""
         if self.now.pending_restore:
             return self.now.pending_restore.resource.inputs
-        changing = {each.was.urn: each.was.entry for each in self.changes}
+        changing = {r.urn: r.entry for r in (self.root, *(each.was for each in self.changes))}
         return {
             "restores": self.plan.module,
             "backup": self.plan.backup,
