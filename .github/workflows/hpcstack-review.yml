@@ -121,7 +121,19 @@ jobs:
         env:
           STACK: ${{ matrix.stack }}
         run: hpcstack check --stack="$STACK" --not-deployer --format github
+      # Unlike the comment, this also sees what was merged and never deployed, and what a new hpcstack changes.
+      - name: Review against the state
+        if: "!cancelled()"
+        env:
+          STACK: ${{ matrix.stack }}
+          PULUMI_BACKEND_URL: ${{ vars.HPCSTACK_BACKEND }}
+          PULUMI_CONFIG_PASSPHRASE: ${{ secrets.PULUMI_CONFIG_PASSPHRASE }}
+        run: |
+          # The next command fails the step, with annotations.
+          hpcstack review --deployed --stack="$STACK" --format markdown >> "$GITHUB_STEP_SUMMARY" || true
+          hpcstack review --deployed --stack="$STACK" --format github
       - name: Preview
+        if: "!cancelled()"
         env:
           STACK: ${{ matrix.stack }}
           PULUMI_BACKEND_URL: ${{ vars.HPCSTACK_BACKEND }}

@@ -126,7 +126,7 @@ def _start(
     if not yes:
         click.confirm("Restore?", abort=True, err=True)
     transaction.carry_out(pulumi_cli(stack), "finish")
-    kept, said = outcome_of(transaction, "finish")
+    kept, said = outcome_of(transaction, "finish", stack)
     return {"restored": asdict(chosen), "kept": kept}, said
 
 
@@ -142,7 +142,7 @@ def _end_pending(deployed: Deployed, stack: str, module: str, cancel: bool) -> t
     direction: Direction = "cancel" if cancel else "finish"
     transaction = Transaction.of(deployed, plan)
     transaction.carry_out(pulumi_cli(stack), direction)
-    kept, said = outcome_of(transaction, direction)
+    kept, said = outcome_of(transaction, direction, stack)
     named = {"module": module, "name": plan.backup.rpartition("/")[2], "link": plan.backup}
     return {"cancelled" if cancel else "restored": named, "kept": kept}, said
 

@@ -60,8 +60,13 @@ def checked(
         return CheckedStack(check_blueprint(blueprint, layers))
     if blueprint or not stack:
         raise click.UsageError("Give either a BLUEPRINT or --stack.")
+    return check_stack(project_with(stack), stack, layers)
+
+
+def project_with(stack: str) -> Project:
+    """Returns the current project, which must have a file for the stack."""
     project = current_project()
     if stack not in (stacks := project.stacks()):
         hint = did_you_mean(stack, stacks) or f"The stacks are: {listing(stacks)}."
         raise click.BadParameter(f'There is no stack "{stack}". {hint}', param_hint="--stack")
-    return check_stack(project, stack, layers)
+    return project

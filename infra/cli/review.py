@@ -21,6 +21,8 @@ _TERMINAL_LINES = 50
 @click.argument("old", type=options.FILE, required=False)
 @click.argument("new", type=options.FILE, required=False)
 @click.option("--base", metavar="GIT_REF", help="Review every stack that differs from this branch or commit.")
+@click.option("--deployed", is_flag=True, help="Review the working tree against what --stack has deployed.")
+@click.option("-s", "--stack", help="The stack whose state --deployed reads.")
 @click.option("--strict", is_flag=True, help="Exit with 1 on new warnings too.")
 @click.option("--full", is_flag=True, help="Show every detail, however long.")
 @options.var_options
@@ -29,18 +31,24 @@ def review(
     old: Path | None,
     new: Path | None,
     base: str | None,
+    deployed: bool,
+    stack: str | None,
     strict: bool,
     full: bool,
     output_format: str,
     **variables: Any,
 ) -> None:
-    """Say what changing blueprint OLD to NEW does to a deployment. Needs no credentials.
+    """Say what changing blueprint OLD to NEW does to a deployment. Only --deployed needs credentials.
 
     Exits with 1 if NEW cannot be deployed, or loses data that the stack's config does not allow to be lost.
     """
-    if base and (old or any(variables.values())):
-        raise click.UsageError("--base takes each stack's blueprint and vars from its config.")
-    if base:
+    if deployed != bool(stack) or (deployed and base):
+        raise click.UsageError("Give --deployed with --stack, and without --base.")
+    if (base or deployed) and (old or any(variables.values())):
+        raise click.UsageError("--base and --deployed take each stack's blueprint and vars from its config.")
+    if stack:
+        reviews = [_of_deployed(stack)]
+    elif base:
         reviews = _of_branch(base)
     elif old and new:
         from infra.review.comparison import compare
@@ -48,10 +56,20 @@ def review(
         before, after = (options.checked(path, None, **variables) for path in (old, new))
         reviews = [compare(str(after.blueprint.vars.get("deployment_name", new.stem)), before, after)]
     else:
-        raise click.UsageError("Give two blueprints, or --base.")
+        raise click.UsageError("Give two blueprints, or --base, or --deployed.")
     _print(reviews, output_format, full)
     warned = any(finding.severity is WARNING for each in reviews for finding in each.findings)
     raise SystemExit(int(not all(each.passes for each in reviews) or (strict and warned)))
+
+
+def _of_deployed(stack: str) -> "StackReview":
+    from infra.deployed.pulumi_cli import StateError
+    from infra.review.deployed import review_deployed
+
+    try:
+        return review_deployed(options.project_with(stack.rpartition("/")[2]), stack)
+    except StateError as error:
+        raise click.ClickException(str(error)) from None
 
 
 def _of_branch(base: str) -> "list[StackReview]":

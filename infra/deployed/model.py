@@ -1,6 +1,7 @@
 """The typed account of a deployed stack."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal
 
 from components.cloud_model.values import Properties
@@ -153,5 +154,11 @@ class Deployed:
     provider_config: Properties = field(default_factory=dict)  # the `gcp:` keys of the last `up`
 
     @property
+    def names(self) -> tuple[str, str] | None:
+        """Returns the names of the stack and of its project, unless it is empty."""
+        found = (resource.urn.removeprefix("urn:pulumi:").split("::") for resource in self.resources)
+        return next(((stack, project) for stack, project, *_ in found), None)
+
+    @cached_property
     def modules(self) -> list[str]:
         return list(dict.fromkeys(resource.module for resource in self.resources if resource.module))

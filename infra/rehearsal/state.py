@@ -7,7 +7,7 @@ from typing import Any
 from components.cloud_model import lifecycle, links
 from components.cloud_model.inventory import Inventory, Record
 from components.cloud_model.table import resource_type
-from components.cloud_model.values import Properties, child, is_secret, reveal
+from components.cloud_model.values import Properties, child, is_secret, reveal, secret
 from infra.deployed.model import Deployed
 from infra.deployed.resources import Resource, as_registered
 from infra.recording import Registration
@@ -67,8 +67,8 @@ def comparable(old: Existing, new: Existing) -> Existing:
 
 def _aligned(old: Any, new: Any, respelt: bool = True) -> Any:
     if is_secret(old):
-        # It stays encrypted, since a passphrase that was typed at Pulumi's prompt never reaches us.
-        return new
+        # At an `up` it is encrypted, since a passphrase typed at Pulumi's prompt never reaches us.
+        return secret(_aligned(old["value"], _unwrapped(new), respelt)) if "value" in old else new
     if isinstance(old, dict):
         aligned = {key: _aligned(item, child(_unwrapped(new), key), respelt) for key, item in old.items()}
         return {key: item for key, item in aligned.items() if item is not None}
@@ -91,4 +91,4 @@ def _is_respelt(old: object, new: object) -> bool:
 
 def _is_encrypted_anywhere(value: Any) -> bool:
     items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return is_secret(value) or any(map(_is_encrypted_anywhere, items))
+    return (is_secret(value) and "value" not in value) or any(map(_is_encrypted_anywhere, items))

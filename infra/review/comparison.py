@@ -51,6 +51,7 @@ class StackReview:
     cost_after: Cost = field(default_factory=Cost)
     engine_counts: Mapping[str, int] = field(default_factory=dict)  # by action, as Pulumi's summary has them
     own_names: frozenset[str] = frozenset()  # what the names of its resources start with
+    knows_old_settings: bool = True  # if not, `cost_before` and `capacity_before` say nothing
 
     @property
     def changes(self) -> list[Change]:

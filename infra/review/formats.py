@@ -22,7 +22,7 @@ def to_json(reviews: Sequence[StackReview]) -> dict[str, object]:
                 "other_config": review.other_config,
                 "shared_files": review.shared_files,
                 "unprotected": review.unprotected,
-                "cost_before": review.cost_before.to_json(),
+                "cost_before": review.cost_before.to_json() if review.knows_old_settings else None,
                 "cost_after": review.cost_after.to_json(),
                 "engine_counts": dict(review.engine_counts),
                 "modules": [
@@ -35,7 +35,9 @@ def to_json(reviews: Sequence[StackReview]) -> dict[str, object]:
                     for module in review.modules
                 ],
                 "slurm_conf_diff": review.slurm_conf_diff,
-                "capacity_before": capacity.to_json(review.capacity_before),
+                "capacity_before": capacity.to_json(review.capacity_before)
+                if review.knows_old_settings
+                else None,
                 "capacity_after": capacity.to_json(review.capacity_after),
                 "diagram": review.diagram,
             }

@@ -38,7 +38,7 @@ class Section:
 def sections(review: StackReview, base: Path) -> list[Section]:
     """Paths are shown from `base`."""
     changed = bool(review.changes)
-    before = review.capacity_before if review.status != "new" else None
+    before = review.capacity_before if review.status != "new" and review.knows_old_settings else None
     shown = [module for module in review.modules if module.status != "unchanged"]
     notes = [*review.notes, *(f"{key} changes in the stack's config" for key in review.other_config)]
     if review.shared_files:
@@ -51,7 +51,12 @@ def sections(review: StackReview, base: Path) -> list[Section]:
         Section("Findings", items=list(_findings(review, base))),
         Section("Changes", items=[*map(Item, notes), *(_module(review, module) for module in shown)]),
         Section("slurm.conf", code=review.slurm_conf_diff, language="diff", is_detail=True),
-        Section("Cost", rows=list(_cost_rows(review)), headings=_COST_HEADINGS, is_detail=True),
+        Section(
+            "Cost",
+            rows=list(_cost_rows(review)) if review.knows_old_settings else (),
+            headings=_COST_HEADINGS,
+            is_detail=True,
+        ),
         Section(
             "Capacity", rows=capacity.rows(review.capacity_after, before) if changed else (), is_detail=True
         ),

@@ -1,13 +1,17 @@
-"""Deploys the old stack to the model of the cloud, then previews and rehearses the new one."""
+"""Previews and rehearses a new stack against the old one: its real state, or else a model of it."""
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from functools import partial
 
+from components.cloud_model import functions
 from components.cloud_model.table import DYNAMIC, NODE_CLEANUP
+from infra.deployed.release import RELEASE
 from infra.deployment import deploy
-from infra.recording import record
+from infra.recording import PROJECT, record
 from infra.rehearsal.obstacles import is_stopped_by_protection, obstacles
 from infra.rehearsal.steps import Rehearsal, Step
+from infra.review.stored import as_played, look_ups_from
 from infra.stack import CheckedStack
 
 _TRANSFORM_PROTECTS = "A transform of the project's program protects it."
@@ -23,19 +27,23 @@ class Simulation:
 
 
 def simulate(old: CheckedStack | None, new: CheckedStack | None) -> Simulation:
-    before = _played(old, Rehearsal())
-    previewed = _played(new, Rehearsal(before.after, preview=True))
+    if old and old.deployed.modules:
+        before, look_up = as_played(old.deployed), look_ups_from(old.deployed)
+    else:
+        before, look_up = _played(old, Rehearsal()), functions.invoke
+    previewed = _played(new, Rehearsal(before.after, preview=True, look_up=look_up))
     steps = previewed.steps
     # Removing a stack's file deletes nothing, so nothing is refused.
     may_fail = old and new and not all(map(_always_works, steps))
-    found = obstacles(_played(new, Rehearsal(before.after))) if may_fail else []
+    found = obstacles(_played(new, Rehearsal(before.after, look_up=look_up))) if may_fail else []
     refusals = {obstacle.step.resource.urn: obstacle.reason for obstacle in found}
     refusals |= {
         step.resource.urn: _TRANSFORM_PROTECTS for step in steps if new and _is_kept_by_transform(step)
     }
-    return Simulation(
-        steps, refusals, _slurm_conf(before), _slurm_conf(previewed), _engine_counts(before, previewed)
-    )
+    counts = _engine_counts(before, previewed)
+    if old and old.deployed.modules and old.deployed.release != RELEASE:
+        counts["update" if old.deployed.release else "create"] += 1
+    return Simulation(steps, refusals, _slurm_conf(before), _slurm_conf(previewed), counts)
 
 
 def _always_works(step: Step) -> bool:
@@ -47,7 +55,7 @@ def _always_works(step: Step) -> bool:
 
 
 def _engine_counts(before: Rehearsal, previewed: Rehearsal) -> Counter[str]:
-    """The engine also counts components, and the stack itself."""
+    """The engine also counts components, the stack itself and its record."""
     counts: Counter[str] = Counter(step.action for step in previewed.steps)
     left = {urn: old for urn, old in before.registered.items() if not old.custom}
     for new in previewed.registered.values():
@@ -55,8 +63,8 @@ def _engine_counts(before: Rehearsal, previewed: Rehearsal) -> Counter[str]:
             aliases = (new.urn.removesuffix(new.name) + name for name in new.previous_names)
             old = next((left.pop(urn) for urn in (new.urn, *aliases) if urn in left), None)
             counts["update" if old else "create"] += old is None or old.inputs != new.inputs
-    counts["create"] += not before.registered
-    counts["delete"] += len(left) + (not previewed.registered)
+    counts["create"] += 0 if before.registered else 2
+    counts["delete"] += len(left) + (0 if previewed.registered else 2)
     return +counts
 
 
@@ -68,7 +76,10 @@ def _is_kept_by_transform(step: Step) -> bool:
 def _played(stack: CheckedStack | None, rehearsal: Rehearsal) -> Rehearsal:
     """With nothing unprotected, so that all that holds data is marked."""
     if stack:
-        record(lambda: deploy(replace(stack, unprotected=frozenset())), rehearsal, preview=rehearsal.preview)
+        # The two names are part of every URN.
+        name, project = stack.deployed.names or ("plan", PROJECT)
+        program = partial(deploy, replace(stack, unprotected=frozenset()))
+        record(program, rehearsal, name, rehearsal.preview, project)
     return rehearsal
 
 

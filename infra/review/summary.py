@@ -37,6 +37,11 @@ def verdicts(reviews: Sequence[StackReview]) -> Iterator[Verdict]:
 
 def cost_line(review: StackReview) -> str:
     before, after = review.cost_before, review.cost_after
+    if not review.knows_old_settings:
+        return (
+            f"{dollars(after.idle_monthly)} a month idle; {dollars(after.full_hourly)} an hour at full scale "
+            f"({basis()}). The difference is not known"
+        )
     idle = round(after.idle_monthly - before.idle_monthly, 2)
     full = round(after.full_hourly - before.full_hourly, 2)
     old, new = ({(each.module, each.usage) for each in side.unpriced} for side in (before, after))

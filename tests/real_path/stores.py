@@ -6,7 +6,7 @@ PROJECT_NUMBER = "123456789012"
 
 
 class Contents:
-    """The text in each store and in each backup, by its path. A backup copies it, and a restore copies it back."""
+    """The text in each store and in each backup, by its path. Backups and restores copy it."""
 
     def __init__(self):
         self.of, self.shares, self.share_backups = {}, {}, {}

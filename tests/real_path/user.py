@@ -76,7 +76,10 @@ class Plugin(StandIn):
 
     def _followed(self, request, reply):
         if not request.preview:
-            self.google.follow(type_of(request.urn), {"id": getattr(reply, "id", "") or request.id} | _plain(reply.properties))
+            self.google.follow(
+                type_of(request.urn),
+                {"id": getattr(reply, "id", "") or request.id} | _plain(reply.properties),
+            )
         return reply
 
 
@@ -153,7 +156,12 @@ class User:
 
     def hpcstack(self, *args, expect=0):
         done = subprocess.run(
-            [HPCSTACK, *args], cwd=self.root, env=self.env, stdin=subprocess.DEVNULL, capture_output=True, text=True
+            [HPCSTACK, *args],
+            cwd=self.root,
+            env=self.env,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
         )
         assert done.returncode == expect, done.stdout + done.stderr
         assert "Traceback" not in done.stderr, done.stderr

@@ -65,7 +65,7 @@ def _shared_folders(own: Stores) -> list[str]:
     return [f"all files in {point}" for point in points] or ["all its files"]
 
 
-def outcome_of(transaction: Transaction, direction: Direction) -> tuple[str | None, str]:
+def outcome_of(transaction: Transaction, direction: Direction, stack: str) -> tuple[str | None, str]:
     """Returns the name of the store that is kept, if any, and what to tell the operator at the end."""
     plan = transaction.plan
     if direction == "finish":
@@ -78,8 +78,8 @@ def outcome_of(transaction: Transaction, direction: Direction) -> tuple[str | No
         kept, said = next(made, None), f"The restore is cancelled, and {plan.module} has its data as before."
     if kept is None:
         return None, said
-    urn = shlex.quote(kept.resource.urn)
+    urn, there = shlex.quote(kept.resource.urn), f"--stack {shlex.quote(stack)}"
     return kept.name, (
         f"{said} {kept.name} is kept, and billed. To delete it:\n"
-        f"  pulumi state unprotect {urn}\n  pulumi destroy --target {urn}"
+        f"  pulumi state unprotect {there} {urn}\n  pulumi destroy {there} --target {urn}"
     )

@@ -1,0 +1,146 @@
+"""Compares the working tree with what a stack has really deployed."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+from components.cloud_model.values import reveal
+from components.core.consequences import JobLoss
+from components.core.findings import ERROR, listing
+from components.core.late import Secret, lates_in
+from components.core.module import Module, Outputs
+from components.core.settings import ModuleSettings
+from infra.blueprint.checked import CheckedBlueprint, CheckedModule
+from infra.deployed.loader import read_deployed
+from infra.deployed.model import Deployed
+from infra.deployed.pulumi_cli import PulumiCli, StateError
+from infra.deployed.release import RELEASE
+from infra.own_program import with_transforms
+from infra.record import unpacked
+from infra.review.comparison import StackReview, compare
+from infra.review.stored import unprotected_in
+from infra.stack import CheckedStack, Project, check_stack
+
+# The lines of slurm.conf that running or queued jobs depend on.
+_HOLDS_JOBS = re.compile(r"(?i)(NodeName|NodeSet|AuthType|ClusterName|SelectType|SwitchType|SlurmctldHost)=")
+
+
+class _UnknownSettings(ModuleSettings):
+    """Stands for the settings of a module that only the state still has."""
+
+
+def review_deployed(project: Project, name: str) -> StackReview:
+    cli = PulumiCli(project.root, name)
+    deployed = decrypted = read_deployed(cli)
+    if deployed.pending_restore:
+        raise StateError(deployed.pending_restore.advice)
+    name = name.rpartition("/")[2]
+    new = with_transforms(check_stack(project, name, deployed=deployed), project, name)
+    if not deployed.modules:
+        return compare(name, None, new)
+    with suppress(StateError):
+        decrypted = read_deployed(cli, decrypted=True)
+    # The working tree's secrets are not decrypted, so what is made from them would seem to change.
+    has_secrets = any(isinstance(late, Secret) for late in lates_in(dict(new.blueprint.vars)))
+    recorded = _recorded(decrypted, name)
+    old = _before(deployed if has_secrets else decrypted, recorded, new)
+    review = compare(name, old, new)
+    notes = list(review.notes)
+    if deployed.release != RELEASE:
+        notes.append(f"hpcstack goes from {deployed.release or 'an earlier release'} to {RELEASE}")
+    if has_secrets and review.modules:
+        notes.append("what holds a secret of the stack's config is not compared, and may change too")
+    is_whole = recorded is not None and set(deployed.modules) <= recorded.modules.keys()
+    if is_whole or review.status != "changed":
+        return replace(review, notes=notes)
+    why = _why_unknown(deployed, is_decrypted=decrypted is not deployed)
+    return _without_settings(replace(review, notes=notes), why)
+
+
+def _recorded(deployed: Deployed, name: str) -> CheckedBlueprint | None:
+    """Checks the blueprint of the last `up` that finished, as the state has it."""
+    if not (deployed.record and deployed.record.source):
+        return None
+    with unpacked(deployed.record.source) as project:
+        blueprint = check_stack(project, name, deployed=deployed).blueprint
+    return blueprint if blueprint.is_whole else None
+
+
+def _before(deployed: Deployed, recorded: CheckedBlueprint | None, new: CheckedStack) -> CheckedStack:
+    """Gives each module of the state its recorded settings, or else those that it has now."""
+    known = {
+        old_id: replace(module, id=old_id, previous_ids=[])
+        for module in new.blueprint.modules.values()
+        for old_id in (module.id, *module.previous_ids)
+        if old_id in deployed.modules
+    }
+    # Modules that make no resource are in the record alone.
+    modules = known | (dict(recorded.modules) if recorded else {})
+    modules |= {each: _unknown_module(deployed, each) for each in deployed.modules if each not in modules}
+    blueprint = recorded or replace(
+        new.blueprint, findings=[f for f in new.blueprint.findings if f.severity is not ERROR]
+    )
+    return CheckedStack(replace(blueprint, modules=modules), unprotected_in(deployed), deployed=deployed)
+
+
+def _unknown_module(deployed: Deployed, module_id: str) -> CheckedModule:
+    own = [resource for resource in deployed.resources if resource.module == module_id]
+    labels: dict[str, str] = next(
+        filter(None, (reveal(resource.inputs).get("labels") for resource in own)), {}
+    )
+    kind = Module(
+        name=labels.get("ghpc_module") or own[0].type.rpartition(":")[2],
+        role=labels.get("ghpc_role", ""),
+        settings=_UnknownSettings,
+        outputs=Outputs,
+        component=None,
+    )
+    return CheckedModule(module_id, "", kind, _UnknownSettings(), {}, [], [], [])
+
+
+def _why_unknown(deployed: Deployed, is_decrypted: bool) -> str:
+    if deployed.release is None:
+        return "the release that deployed it did not record them"
+    if deployed.record and not is_decrypted:
+        return "they are encrypted, and the stack's passphrase or key is not at hand"
+    return (
+        "the last pulumi up did not finish"
+        if not (deployed.record and deployed.record.source)
+        else ("the last pulumi up did not finish, or its blueprint can no longer be checked")
+    )
+
+
+def _without_settings(review: StackReview, why: str) -> StackReview:
+    """Takes back what a review claims from the old settings, and judges jobs by slurm.conf instead."""
+    note = f"the deployed settings are not known, as {why}: resources are compared, but not settings or cost"
+    modules, losses = list(review.modules), tuple(_job_losses(review.slurm_conf_diff))
+    for index, module in enumerate(modules if losses else ()):
+        controller = (
+            change.urn.endswith("/controller") and ":Instance::" in change.urn for change in module.changes
+        )
+        if any(marks := list(controller)):
+            changes = [
+                replace(
+                    change,
+                    job_losses=change.job_losses or losses,
+                    effect="the controller's configuration changes",
+                )
+                if is_controller
+                else change
+                for change, is_controller in zip(module.changes, marks, strict=True)
+            ]
+            modules[index] = replace(module, changes=changes)
+    return replace(review, notes=[*review.notes, note], modules=modules, knows_old_settings=False)
+
+
+def _job_losses(slurm_conf_diff: str) -> Iterator[JobLoss]:
+    gone, come = ([line[1:] for line in slurm_conf_diff.splitlines() if line[:1] == sign] for sign in "-+")
+    staying = {line.split()[0] for line in come}
+    names = (line.split()[0] for line in gone)
+    if partitions := [
+        n.partition("=")[2] for n in names if n.startswith("PartitionName=") and n not in staying
+    ]:
+        yield JobLoss(f"partition {listing(partitions)} no longer exists: its jobs end", queued=True)
+    if any(map(_HOLDS_JOBS.match, gone)):
+        yield JobLoss("nodes or plugins change in slurm.conf: running jobs may end")

@@ -1,0 +1,75 @@
+"""Makes a stack's real state the "before" of a simulation."""
+
+import re
+from dataclasses import replace
+from functools import partial
+
+from components.cloud_model import functions
+from components.cloud_model.values import Properties, reveal
+from infra.deployed.model import Deployed
+from infra.deployed.resources import Resource
+from infra.rehearsal.state import existing
+from infra.rehearsal.steps import LookUp, Rehearsal
+
+# What components protect, unless `hpcstack:unprotect` has lifted that and left no trace in the state.
+_DATA_TYPES = (
+    "gcp:compute/disk:Disk",
+    "gcp:filestore/instance:Instance",
+    "gcp:lustre/instance:Instance",
+    "gcp:netapp/storagePool:StoragePool",
+    "gcp:netapp/volume:Volume",
+    "gcp:sql/database:Database",
+    "gcp:sql/databaseInstance:DatabaseInstance",
+)
+_USERS_BUCKET = "hpcstack:storage:Bucket$gcp:storage/bucket:Bucket::"
+
+
+def holds_data(resource: Resource) -> bool:
+    return resource.type in _DATA_TYPES or _USERS_BUCKET in resource.urn
+
+
+def unprotected_in(deployed: Deployed) -> frozenset[str]:
+    """Returns the modules whose data the state does not protect."""
+    data = (resource for resource in deployed.resources if resource.module and holds_data(resource))
+    return frozenset(str(resource.module) for resource in data if not resource.entry.get("protect"))
+
+
+def as_played(deployed: Deployed) -> Rehearsal:
+    """Returns a rehearsal whose result is the state."""
+    played = Rehearsal()
+    for resource in deployed.resources:
+        if resource.module:
+            stored = replace(existing(resource), holds_data=holds_data(resource))
+            played.registered[stored.urn] = stored
+            if stored.custom:
+                played.after.append(stored)
+    return played
+
+
+def look_ups_from(deployed: Deployed) -> LookUp:
+    """Answers the provider's functions as they were answered at the last `up`, where the state shows that.
+
+    The model's made-up answers would otherwise look like changes.
+    """
+    return partial(_look_up, [resource for resource in deployed.resources if resource.module])
+
+
+def _look_up(resources: list[Resource], token: str, arguments: Properties) -> Properties:
+    modelled = functions.invoke(token, arguments)
+    if token.endswith(":getDefaultServiceAccount"):
+        grants = (r for r in resources if r.type.endswith("IAMMember") or r.type.endswith("IamMember"))
+        members = (str(reveal(grant.inputs).get("member")) for grant in grants)
+        emails = (
+            re.fullmatch(r"serviceAccount:(\d+-compute@developer\.gserviceaccount\.com)", m) for m in members
+        )
+        return modelled | next(({"email": email[1]} for email in emails if email), {})
+    if token.endswith(":getSubnetwork"):
+        subnets = (reveal(resource.outputs).get("subnetwork") for resource in resources)
+        for subnet in subnets:
+            if isinstance(subnet, dict) and subnet.get("id") == modelled["id"]:
+                return modelled | {_camel_case(name): value for name, value in subnet.items()}
+    return modelled
+
+
+def _camel_case(name: str) -> str:
+    return re.sub("_(.)", lambda found: found[1].upper(), name)
