@@ -75,8 +75,7 @@ class Google(FakeGoogle):
         elif token == "gcp:compute/instanceTemplate:InstanceTemplate":
             self.put(outputs["selfLink"], {"properties": state.properties(outputs)})
         elif token in ("gcp:compute/disk:Disk", "gcp:filestore/instance:Instance"):
-            if outputs["id"] not in self.contents.of:
-                self.contents.create(outputs)
+            self.contents.follow(outputs)
             if "selfLink" in outputs:
                 self.put(outputs["selfLink"], {"status": "READY"})
         elif token == "gcp:compute/image:Image":

@@ -11,10 +11,11 @@ class Contents:
     def __init__(self):
         self.of, self.shares, self.share_backups = {}, {}, {}
 
-    def create(self, outputs):
+    def follow(self, outputs):
         share = outputs.get("fileShares", {})
         backup = outputs.get("snapshot") or share.get("sourceBackup")
-        self.of[outputs["id"]] = self.of[path_of(backup)] if backup else ""
+        if outputs["id"] not in self.of:
+            self.of[outputs["id"]] = self.of[path_of(backup)] if backup else ""
         if share:
             key = {"kmsKeyName": outputs["kmsKeyName"]} if outputs.get("kmsKeyName") else {}
             self.shares[outputs["id"]] = {"fileShares": [{"name": share["name"]}], **key}

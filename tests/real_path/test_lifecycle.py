@@ -2,7 +2,9 @@
 
 import gzip
 import json
+import re
 import shutil
+from unittest import mock
 
 import pytest
 import yaml
@@ -38,6 +40,29 @@ def start_node(google, cleanup, number=0, subnetwork=None, **labels):
     return name
 
 
+def daily_life(user, google, stack):
+    """Status, backup, an edit, its review and a restore, each as a command of its own."""
+
+    def hpcstack(*words):
+        return json.loads(user.hpcstack(*words, "--stack", stack.name, "--format", "json").stdout)
+
+    # The commands cannot read the token that the stack's config holds as a secret.
+    with mock.patch.dict(user.env, GOOGLE_OAUTH_ACCESS_TOKEN=google.accounts.token_of("operator")):
+        assert hpcstack("status")["healthy"]
+        taken = {backup["module"]: backup for backup in hpcstack("backup")["backups"]}
+        assert len(taken) == 3
+        path = stack.root / "stacks" / "enterprise.yaml"
+        path.write_text(
+            re.sub(r"node_count_dynamic_max: \d+", "node_count_dynamic_max: 77", path.read_text(), count=1)
+        )
+        [review] = hpcstack("review", "--deployed")["stacks"]
+        assert [setting["new"] for module in review["modules"] for setting in module["settings"]] == ["77"]
+        for module in sorted(taken)[1:]:
+            assert hpcstack("restore", module, "--yes")["restored"]["link"] == taken[module]["link"]
+        assert hpcstack("review", "--deployed")["stacks"][0]["slurm_conf_diff"] == review["slurm_conf_diff"]
+        assert len(hpcstack("status")["kept"]) == 2
+
+
 def test_the_founding_blueprint_from_the_committed_project_file(user, google):
     stack = user.clone("enterprise")
     if FOUNDING.exists():
@@ -54,6 +79,8 @@ def test_the_founding_blueprint_from_the_committed_project_file(user, google):
     user.pulumi("refresh", "--yes", "--skip-preview", "--expect-no-changes")
     user.pulumi("preview", "--expect-no-changes")
 
+    daily_life(user, google, stack)
+
     cleanups = [cleanup for cleanup in stored(user, "NodeCleanup") if cleanup["kind"] == "vm"]
     assert len(cleanups) > 4
     for cleanup in cleanups:
@@ -63,7 +90,8 @@ def test_the_founding_blueprint_from_the_committed_project_file(user, google):
     user.destroy()
     assert list(google.instances) == [strangers]
     assert not user.state().get("resources")
-    assert google.callers() == {("deployer",)}
+    assert google.contents.shares == {}
+    assert google.callers() == {("deployer",), ("operator",)}
     assert token not in user.stored_text()
 
 
@@ -77,7 +105,7 @@ def test_a_released_state_is_refreshed_updated_and_destroyed(signed_in, google):
     for resource in released["deployment"]["resources"]:
         if pickle := RELEASED_PICKLES.get(resource["type"].partition("dynamic/hpcstack:")[2]):
             resource["inputs"]["__provider"] = resource["outputs"]["__provider"] = pickle
-        google.follow(resource["type"], resource.get("outputs"))
+        google.follow(resource["type"], resource.get("outputs", {}) | {"id": resource.get("id")})
     (stack.root / "state.json").write_text(json.dumps(released))
     inventory_file.rebuild(user.folder / "inventory.json", [json.dumps(released)])
 

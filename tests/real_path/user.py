@@ -22,6 +22,7 @@ from infra.sandbox.stack_config import PASSPHRASE
 from infra.toolchain import pulumi_executable
 from tests.real_path.google import offline
 from tests.support.engine import HPCSTACK, Stack, project
+from tests.support.gcloud import Gcloud
 from tests.support.shared import ROOT
 
 
@@ -99,6 +100,7 @@ class User:
         plugin.chmod(0o700)
         self.plugin_file = plugin
         (folder / "bin" / "pulumi").symlink_to(pulumi_executable())
+        self.gcloud = Gcloud(folder / "bin")
         self.env = offline(google, folder) | {
             "PATH": f"{folder / 'bin'}{os.pathsep}{os.defpath}",
             "USER": "user",

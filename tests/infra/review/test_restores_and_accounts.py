@@ -1,16 +1,11 @@
-"""Restores with the real engine, and accounts and restores as a review tells them."""
+"""Restores, backups and accounts as a review tells them."""
 
 import json
 
 import pytest
 
-from components.cloud_model.inventory import digest
-from infra.operate.backups import holders
-from infra.operate.restore import _keep_when_dropped
-from infra.stack import Project, check_stack
 from tests.infra.review.helpers import review, run_review
 from tests.support.blueprints import cluster, inputs, module, plan, setting
-from tests.support.engine import Stack
 from tests.support.script_modules import NFS
 
 SNAPSHOT = {"backup": "projects/p/global/snapshots/night"}
@@ -24,36 +19,6 @@ BACKUPS = {
 def lab(**changes):
     nfs = module(NFS, ["net"], backup_schedule={}, **changes.pop("nfs", setting())["settings"])
     return cluster(nfs=nfs, **changes)
-
-
-@pytest.mark.engine
-@pytest.mark.slow
-def test_what_a_restore_replaces_stays_and_without_the_command_is_protected(tmp_path):
-    def pulumi(*args, given=None, read=False):
-        (tmp_path / "state.json").write_text(given or "")
-        return stack.pulumi(*args, *(("--file", tmp_path / "state.json") if given else ())).stdout
-
-    def data():
-        return {r["id"] for r in stack.state() if r.get("protect")}
-
-    stack = Stack.of(lab(), tmp_path)
-    stack.up()
-    old, blueprint = data(), check_stack(Project(stack.root), "dev").blueprint
-    stack.configure(
-        restored={name: {"restore_from": each, "zone": "us-central1-b"} for name, each in BACKUPS.items()}
-    )
-    assert "is protected" in stack.up(expect=None).stdout
-
-    for holder in holders(blueprint):
-        _keep_when_dropped(pulumi, holder)
-    stack.up()
-
-    new = data()
-    assert (len(old), len(new), old & new) == (3, 3, set())
-    assert all("us-central1-b" in each for each in new)
-    assert stack.preview() == {}
-    in_the_cloud = (stack.root / ".hpcstack/sandbox/inventory.json").read_text()
-    assert all(digest(each) in in_the_cloud for each in old)
 
 
 @pytest.mark.parametrize("name", BACKUPS)

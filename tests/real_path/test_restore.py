@@ -1,0 +1,166 @@
+"""Restores through the real engine, each followed by the step that used to undo or repeat it."""
+
+import json
+
+import pytest
+
+from components.cloud_model.values import reveal
+from infra.deployed.resources import with_secrets_opened
+from infra.record import unpacked
+from tests.real_path.google import metadata_of
+from tests.support.blueprints import FILESTORE, GPU_CLUSTER, VPC, blueprint, changed, cluster, module, setting
+from tests.support.script_modules import NFS, SCRIPT
+
+pytestmark = [pytest.mark.engine, pytest.mark.slow]
+
+SHARE = blueprint({"net": module(VPC), "home": module(FILESTORE, ["net"], filestore_tier="BASIC_HDD")})
+
+
+def changed_since(lab):
+    """Returns the cloud's changes since the last call, as "verb type name"."""
+    made, lab.plugin.changes = lab.plugin.changes, []
+    return {f"{verb} {' '.join(urn.replace('::', ':').split(':')[-2:])}" for verb, urn in made}
+
+
+def test_on_any_branch_only_the_restore_happens_and_no_later_up_undoes_it(lab):
+    document = cluster(home=None, ctl={"use": ["net", "queue", "login"]})
+    lab.deploy(document)
+    old, config = lab.in_use("ctl"), lab.stack.file.read_text()
+    lab.back_up("ctl", "monday")
+    newest = lab.back_up("ctl", "tuesday")
+    lab.google.contents.of[old] = "wednesday"
+    lab.write(changed(document, {"queue": setting(partition_name="other")}))
+    changed_since(lab)
+
+    done = lab.hpcstack("restore", "ctl", "--format", "json", given="y\n")
+
+    assert "Goes back: the queue, the accounting, /home and /opt/apps." in done.stderr
+    assert "Ends: every running job." in done.stderr
+    assert "Kept: lab-controller-save." in done.stderr
+    report = json.loads(done.stdout)
+    assert (report["restored"]["name"], report["kept"]) == (newest, "lab-controller-save")
+    key = lab.in_use("ctl")[-8:]
+    assert changed_since(lab) == {
+        f"create Disk ctl/state/{key}",
+        *(f"{verb} Instance ctl/controller" for verb in ("delete", "create")),
+        "update Readiness ctl/controller",
+        *(
+            f"create {kind} ctl/snapshots/{key}"
+            for kind in ("ResourcePolicy", "DiskResourcePolicyAttachment")
+        ),
+        *(f"delete {kind} ctl/snapshots" for kind in ("ResourcePolicy", "DiskResourcePolicyAttachment")),
+    }
+    assert (lab.text_in("ctl"), lab.google.contents.of[old]) == ("tuesday", "wednesday")
+    assert lab.google.instances["lab-controller"]["disks"][1]["source"].endswith(lab.in_use("ctl"))
+    assert metadata_of(lab.google.instances["lab-controller"])["hpcstack-restored"] == f"{key} 1000042"
+    assert all(store.resource.entry["protect"] for store in lab.deployed().stores["ctl"].every)
+    assert lab.stack.file.read_text() == config
+    lab.write(document)
+    assert lab.changes() == {}
+
+    # With the controller out of reach, the ids still go on from the last restore's.
+    lab.user.gcloud.lose("next_job_id")
+    lab.hpcstack("restore", "ctl", "--yes", "--zone", "us-central1-b")
+    assert metadata_of(lab.google.instances["lab-controller"])["hpcstack-restored"].endswith(" 2000042")
+    assert "ctl keeps the zone of its restore, us-central1-b." in lab.up()
+    assert ("/us-central1-b/" in lab.in_use("ctl"), lab.text_in("ctl")) == (True, "tuesday")
+    assert len(lab.json("backup", "ctl", "--list")["backups"]) == 2
+
+
+def test_every_client_of_a_share_gets_its_new_address(lab):
+    names = {"project_tag": "lab", "notebook_name": "nb", "cluster_name": "one", "total_count": 2}
+    greeting = {"type": "shell", "destination": "a.sh", "content": "echo $(home.network_storage.server_ip)"}
+    lab.deploy(
+        cluster(
+            script=module(SCRIPT, runners=[greeting]),
+            vm=module("modules/compute/vm-instance", ["net", "home", "script"]),
+            gpu=module(GPU_CLUSTER, ["net", "home"], startup_script="true", **names),
+        )
+    )
+    lab.back_up("home", "monday")
+    changed_since(lab)
+
+    said = lab.hpcstack("restore", "home", "--yes").stderr
+
+    assert "Restart these afterwards, as they keep the old mount until then: lab-0." in said
+    assert [each for each in changed_since(lab) if each.startswith("delete")] == []
+    assert lab.changes() == {}
+
+
+def test_a_share_is_restored_again_after_a_rename_and_is_never_left_behind(lab):
+    lab.deploy(changed(SHARE, {"home": setting(reserved_ip_range="10.200.0.0/29")}))
+    first, second = lab.back_up("home", "first"), lab.back_up("home", "second")
+    lab.hpcstack("restore", "home", "--from", first, "--ip-range", "10.200.0.8/29", "--yes")
+    shared = module(FILESTORE, ["net"], filestore_tier="BASIC_HDD", reserved_ip_range="10.200.0.0/29")
+    lab.deploy(changed(SHARE, {"home": None, "shared": shared | {"previous_ids": ["home"]}}))
+    assert lab.text_in("shared") == "first"
+
+    said = lab.hpcstack("restore", "shared", "--from", second, "--ip-range", "10.200.0.16/29", "--yes").stdout
+
+    assert (lab.text_in("shared"), len(lab.google.contents.shares)) == ("second", 3)
+    assert lab.changes() == {}
+    for command in said.splitlines()[1:]:
+        lab.pulumi(*command.replace("'", "").split()[1:], "--yes")
+    assert (lab.text_in("shared"), len(lab.google.contents.shares)) == ("second", 2)
+
+    changed_since(lab)
+    lab.pulumi("state", "unprotect", "--yes", lab.deployed().stores["shared"].in_use.resource.urn)
+    assert "Instance::shared" in lab.pulumi("destroy", "--yes", expect=None)
+    assert changed_since(lab) == set()
+    lab.user.destroy()
+    assert (lab.google.contents.shares, lab.deployed().resources) == ({}, [])
+
+
+@pytest.mark.parametrize(
+    ("failing", "end"),
+    [("create Disk", "--cancel"), ("create Instance", "--finish"), ("create Instance", "--cancel")],
+)
+def test_a_restore_that_stops_is_pending_until_it_is_finished_or_cancelled(lab, failing, end):
+    lab.deploy(blueprint({"net": module(VPC), "nfs": module(NFS, ["net"], backup_schedule={})}))
+    old, (verb, kind) = lab.in_use("nfs"), failing.split()
+    lab.back_up("nfs", "monday")
+    lab.google.contents.of[old] = "tuesday"
+    lab.plugin.fails = lambda doing, urn: doing == verb and f":{kind}::" in urn
+
+    advice = "Run `hpcstack restore nfs --finish`, or `hpcstack restore nfs --cancel`"
+    assert advice in lab.hpcstack("restore", "nfs", "--yes", expect=1).stderr
+    lab.plugin.fails = lambda *_: False
+    changed_since(lab)
+    assert advice in lab.up(expect=None)
+    assert advice in lab.hpcstack("status", expect=1).stdout
+    assert changed_since(lab) == set()
+    assert all(store.resource.entry["protect"] for store in lab.deployed().stores["nfs"].every)
+
+    lab.hpcstack("restore", "nfs", end)
+
+    assert lab.text_in("nfs") == {"--finish": "monday", "--cancel": "tuesday"}[end]
+    assert lab.google.instances["lab-nfs-nfs-instance"]["disks"][1]["source"].endswith(lab.in_use("nfs"))
+    assert (lab.google.contents.of[old], lab.changes()) == ("tuesday", {})
+
+
+def test_a_stack_over_its_budget_is_restored_and_restore_from_is_no_way_to_do_it(lab):
+    lab.deploy(SHARE)
+    name = lab.back_up("home", "monday")
+    link = f"projects/test-project/locations/us-central1/backups/{name}"
+    lab.stack.configure(unprotect=["home"])
+    said = lab.deploy(changed(SHARE, {"home": setting(restore_from={"backup": link})}), expect=None)
+    assert "hpcstack restore MODULE --from LINK" in said
+
+    lab.stack.configure(budget={"idle_monthly": 1})
+    lab.hpcstack("restore", "home", "--from", link, "--yes")
+    assert (lab.text_in("home"), lab.deployed().pending_restore) == ("monday", None)
+
+
+def test_the_blueprint_is_in_the_state_only_as_a_secret(lab):
+    lab.deploy(SHARE)
+    state = with_secrets_opened(json.loads(lab.pulumi("stack", "export", "--show-secrets")))
+    [source] = [
+        reveal(r["outputs"])["source"]
+        for r in state["deployment"]["resources"]
+        if r["type"].endswith(":Record")
+    ]
+    with unpacked(source) as project:
+        assert (project.root / "stacks/blueprint.yaml").read_text() == (
+            lab.stack.root / "stacks/blueprint.yaml"
+        ).read_text()
+    assert source[:40] not in lab.user.stored_text()
