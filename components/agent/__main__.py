@@ -7,7 +7,7 @@ import sys
 
 _USAGE = (
     "usage: agent boot | boot-node | check | apply | serve | sync | resume NODES | suspend NODES | hook KIND"
-    " | admin COMMAND | run PROGRAM"
+    " | run PROGRAM"
 )
 # The same as paths.APPLIED. It is needed when no other module of this agent can be imported.
 _APPLIED = "/opt/hpcstack/applied"
@@ -27,10 +27,6 @@ def main(command: str = "", *arguments: str) -> int:
         return launcher.main(arguments, Host(), Metadata())
 
     os.umask(0o022)
-    if command == "admin":
-        from .slurm import admin
-
-        return admin.run(*arguments)
     if command in ("resume", "suspend", "sync"):
         from .slurm import power_programs
 

@@ -9,6 +9,8 @@ from typing import Any, Dict, List, Literal, Optional, TypedDict, Union
 
 FORMAT = 1
 GPU_SCRIPT = "hpcstack-script"  # The metadata key of a GPU cluster's start-up script.
+# The metadata key of a restored controller: "KEY FIRST_JOB_ID", where KEY tells one restore from another.
+RESTORED = "hpcstack-restored"
 Role = Literal["controller", "login", "compute"]
 
 
@@ -175,20 +177,40 @@ class NodeGroup(TypedDict):
     names: str
 
 
+class Check(TypedDict):
+    name: str
+    result: Literal["passed", "failed", "unknown"]
+    detail: str  # Unless it passed, a sentence that names the cause.
+
+
 class ClusterStatus(TypedDict):
-    """This and the next are the controller's answers to the operator's commands."""
+    """The controller's answer to `status`. What could not be read is empty, and a check says why."""
 
     nodes: List[NodeGroup]
     jobs: Dict[str, int]  # By state.
     old_template: List[str]
-    draining: List[str]
+    draining: List[str]  # Each is KIND:NAME.
+    scheduled_drains: Dict[str, str]  # When each drain that has not begun will, in ISO 8601.
     boot_failures: Dict[str, str]  # By node.
+    checks: List[Check]
+
+
+class Hold(TypedDict):
+    nodes: str
+    cause: str  # Such as "the drain of partition main".
 
 
 class DrainProgress(TypedDict):
+    """The controller's answer to `drain`, `roll` and `undo`."""
+
     waiting_for: str
     count: int
     left_alone: str
+    starts: Optional[str]  # In ISO 8601, if the drain has not begun.
+    also_blocked: List[str]  # Other partitions, all of whose nodes the drain holds.
+    partly_blocked: List[str]  # Those that have other nodes too.
+    still_held: List[Hold]  # What keeps jobs off the target after `undo`.
+    notes: List[str]  # Whole sentences.
 
 
 class SparkRelease(TypedDict):

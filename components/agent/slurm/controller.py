@@ -7,7 +7,7 @@ import re
 
 from ..cloud.api import Api
 from ..cloud.compute import subnet_range
-from ..contract import Cluster
+from ..contract import RESTORED, Cluster
 from ..host import files, fstab, mounts, units
 from ..host.errors import AgentError, retry
 from ..host.stamps import Stamp
@@ -17,9 +17,12 @@ from . import (
     accounting,
     accounts,
     bundle,
+    drains,
     exports,
     pair,
     paths,
+    paused,
+    restored,
     service,
     state_disk,
     toolkit_layout,
@@ -28,7 +31,8 @@ from . import (
 from .bundle import Release
 from .node import Node
 
-_CONFS = ("slurm.conf", "gres.conf", "cgroup.conf")
+_COMPANIONS = ("gres.conf", "cgroup.conf")
+_CONFS = ("slurm.conf", *_COMPANIONS)
 # All else, nodes too, takes `scontrol reconfigure`: since Slurm 23.11 it starts each daemon afresh.
 _NEEDS_RESTART = re.compile(rb"^(?:AuthType|CredType|SlurmctldHost|SlurmctldPort)=.*", re.MULTILINE)
 _KEY_BYTES = 1024
@@ -61,6 +65,10 @@ def apply(node: Node) -> None:
         return
     with step("set up the accounts", announce=False):
         accounts.apply(node)
+    if restored.is_pending(host, cluster, node.metadata):
+        with step("hold the jobs of the restored queue"):
+            _prepare_slurmctld(node)
+            restored.settle(node)
     with step("start slurmctld"):
         try:
             _start_slurmctld(node, key)
@@ -75,7 +83,7 @@ def mount_folders(host: Host, status: Status, cluster: Cluster) -> None:
     with status.step("mount the state disk"):
         exports.hold_server(host, exports.folders(cluster))
         (state_disk.mount if cluster["state_disk"] else state_disk.do_without)(host)
-        toolkit_layout.convert(host, cluster["auth"])
+        toolkit_layout.convert(host)
         # It must not be writing to the boot disk's folder while that is copied and covered.
         if not fstab.is_mounted(host, paths.DATABASE):
             units.stop(host, "mariadb")
@@ -98,24 +106,44 @@ def _ranges(node: Node) -> list[str]:
     return sorted({subnet["cidr"] or subnet_range(api, subnet["self_link"]) for subnet in subnets})
 
 
+def _prepare_slurmctld(node: Node) -> None:
+    """Writes all that slurmctld needs, but for slurm.conf."""
+    files.folder(node.host.path(paths.SLURM_STATE), owner="slurm")
+    node.make_current()
+    _write_companions(node, node.release)
+
+
 def _start_slurmctld(node: Node, key: bytes) -> None:
     host, release = node.host, node.release
-    files.folder(host.path(paths.SLURM_STATE), owner="slurm")
     layout = filter(None, [topology.render(release.cluster, {})])
-    loaded = Stamp(host, "slurm.conf", *(release.read(f"etc/{name}") for name in _CONFS), *layout)
-    # Reconfiguring undoes what an administrator set with scontrol, so it needs a cause.
-    reconfigure = not loaded.done and units.is_active(host, "slurmctld")
-    if not loaded.done:
+    confs = (release.read(f"etc/{name}") for name in _CONFS)
+    loaded = Stamp(host, "slurm.conf", *confs, *layout)
+    is_new = not loaded.done
+    # Reconfiguring undoes what an administrator set with scontrol, so it needs a cause. A restore is one:
+    # it restarts every slurmd, which then forgets the ids of jobs that it ran after the backup.
+    was_restored = bool(node.metadata.attribute(RESTORED))
+    reconfigure = is_new and (was_restored or units.is_active(host, "slurmctld"))
+    if is_new:
         loaded.clear()
-    node.make_current()
-    _write_confs(node, release)
-    node.start("slurmctld", key, *_NEEDS_RESTART.findall(release.read("etc/slurm.conf")))
+    _prepare_slurmctld(node)
+    conf = release.read("etc/slurm.conf")
+    if is_new and drains.may_miss_new_nodes(host):
+        _load(node, key, paused.conf(conf), reconfigure)
+        drains.cover_new_nodes(host, release.cluster["cluster"])
+        reconfigure = True
+    _load(node, key, conf, reconfigure)
+    loaded.record()
+
+
+def _load(node: Node, key: bytes, conf: bytes, reconfigure: bool) -> None:
+    """Has slurmctld run with `conf` as its slurm.conf."""
+    files.write(node.etc / "slurm.conf", conf)
+    node.start("slurmctld", key, *_NEEDS_RESTART.findall(conf))
     node.await_answer("slurmctld", ("sinfo", "-h"), 120)
     if reconfigure:
         # Even after a restart, as this is what sends the files to running nodes.
         node.await_answer("slurmctld", ("scontrol", "reconfigure"), 0)
         node.await_answer("slurmctld", ("sinfo", "-h"), 120)
-    loaded.record()
 
 
 def _stand_by(node: Node, key: bytes) -> None:
@@ -135,6 +163,11 @@ def _go_back(node: Node) -> None:
 
 
 def _write_confs(node: Node, release: Release) -> None:
-    for name in _CONFS:
+    files.write(node.etc / "slurm.conf", release.read("etc/slurm.conf"))
+    _write_companions(node, release)
+
+
+def _write_companions(node: Node, release: Release) -> None:
+    for name in _COMPANIONS:
         files.write(node.etc / name, release.read(f"etc/{name}"))
     topology.write(node.etc, topology.render(release.cluster, topology.known_places(node.host)))

@@ -92,7 +92,7 @@ class Node:
         """Points the programs that slurm.conf names at this release."""
         files.link(self.host.path(paths.CURRENT), self.release.folder)
         commands = {kind: ["hook", kind] for kind in hooks.KINDS}
-        commands.update(resume=["resume"], suspend=["suspend"], admin=["admin"])
+        commands.update(resume=["resume"], suspend=["suspend"])
         for name, arguments in commands.items():
             text = programs.launcher(sys.executable, paths.CURRENT, *arguments)
             files.write(self.host.path(f"{paths.PROGRAMS}/{name}"), text, 0o755)

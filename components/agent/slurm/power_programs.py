@@ -14,7 +14,7 @@ from ..host.metadata import Metadata
 from ..host.system import Host
 from ..power import resume, suspend, sync
 from ..power.slurm import Slurm
-from . import bundle, pair, paths, topology
+from . import bundle, pair, paths, restored, topology
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +29,8 @@ def run(command: str, hostlist: str = "", *_features: str) -> int:
         if cluster["debug"]:
             logging.getLogger().setLevel(logging.DEBUG)
         if command == "sync":
-            if not pair.stands_by(Host(), cluster, metadata):
+            host = Host()
+            if not (pair.stands_by(host, cluster, metadata) or restored.is_pending(host, cluster, metadata)):
                 _follow(sync.sync(api, Slurm(), cluster, time.time()))
         elif command == "suspend":
             suspend.suspend(api, cluster, hostlist)

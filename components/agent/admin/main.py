@@ -1,0 +1,54 @@
+"""Carries out one command, and prints its answer as a line of JSON."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+import tempfile
+from typing import Any, Callable
+
+from ..cloud.api import ApiError
+from ..host import commands, files
+from ..host.errors import EXPECTED
+from ..host.system import Host
+from ..slurm import accounting, paths
+from . import deployed, drain, job_ids, status
+
+
+def _boot_failure(host: Host, node: str) -> str:
+    return files.read(host.path(paths.BOOT_FAILURES) / node.replace("/", ""))
+
+
+def _dump(host: Host) -> None:
+    if not deployed.cluster(host)["database"]:
+        accounting.dump(host)
+
+
+_COMMANDS: dict[str, Callable[..., object]] = {
+    "status": status.of_controller,
+    "checks": status.of_login_node,
+    "next_job_id": job_ids.next_job_id,
+    "boot_failure": _boot_failure,
+    "dump": _dump,
+    "drain": drain.drain,
+    "roll": drain.roll,
+    "undo": drain.undo,
+}
+
+
+def run(command: str, arguments: dict[str, Any]) -> int:
+    os.umask(0o022)
+    # SSH starts in the operator's home, whose server may be away.
+    os.chdir("/")
+    # Programs' output goes through temporary files, and the boot disk may be full.
+    tempfile.tempdir = "/run"
+    commands.complete_path()
+    try:
+        answer = _COMMANDS[command](Host(), **arguments)
+    except (ApiError, *EXPECTED) as error:
+        print(error, file=sys.stderr)
+        return 1
+    # On a line of its own, whatever a login script has printed.
+    print(f"\n{json.dumps(answer)}")
+    return 0

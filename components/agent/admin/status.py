@@ -1,0 +1,175 @@
+"""Reports on a controller or a login node. Whatever is down or hangs, there is an answer."""
+
+from __future__ import annotations
+
+import time
+from collections import Counter
+from functools import partial
+from typing import Callable, Dict, TypeVar
+
+from ..contract import Check, Cluster, ClusterStatus, Group, NodeGroup
+from ..host import files, fstab, mounts
+from ..host.errors import EXPECTED, AgentError
+from ..host.system import Host
+from ..power import hostlist
+from ..power.slurm import Slurm
+from ..slurm import drains, exports, pair, paths
+from . import checks, deployed, templates
+from .checks import Unwell, one_line
+from .deadline import Question, impatient
+from .drain import iso_time
+
+T = TypeVar("T")
+Checks = Dict[str, Callable[[], None]]
+
+_RECENT_SECONDS = 24 * 3600
+# States that say nothing of a node's health.
+_PLAIN = {"cloud", "dynamic_norm", "reserved"}
+
+
+def of_controller(host: Host) -> ClusterStatus:
+    host = impatient(host)
+    status: ClusterStatus = {
+        "nodes": [],
+        "jobs": {},
+        "old_template": [],
+        "draining": [],
+        "scheduled_drains": {},
+        "boot_failures": _boot_failures(host),
+        "checks": [],
+    }
+    try:
+        cluster = deployed.cluster(host)
+    except EXPECTED as error:
+        status["checks"] = _without_configuration(host, error)
+        return status
+
+    asked = _start(_controller_checks(host, cluster))
+    daemons = [question for name, question in asked.items() if name.startswith("slurmctld")]
+
+    def ask_slurm(read: Callable[[Host], T]) -> Question[T]:
+        def if_it_answers() -> T:
+            # Slurm's commands try for a long time to reach a controller that is down.
+            if all(_outcome("slurmctld", daemon)["result"] != "passed" for daemon in daemons):
+                raise AgentError("slurmctld does not answer.")
+            return read(host)
+
+        return Question(if_it_answers)
+
+    asked["partitions"] = ask_slurm(checks.partitions_are_up)
+    nodes, jobs, drained = ask_slurm(_node_groups), ask_slurm(_jobs), ask_slurm(drains.current)
+    old = Question(partial(templates.nodes_on_old_ones, cluster))
+    status["checks"] = [_outcome(name, question) for name, question in asked.items()]
+
+    def answer(name: str, what: str, question: Question[T]) -> T | None:
+        try:
+            return question.answer()
+        except Exception as error:
+            status["checks"].append(_unknown(name, f"{what} cannot be listed: {one_line(error)}"))
+            return None
+
+    status["nodes"] = answer("nodes", "Slurm's nodes", nodes) or []
+    status["jobs"] = answer("queue", "The jobs", jobs) or {}
+    status["old_template"] = answer("old-templates", "The nodes on an old template", old) or []
+    for target, drain in (answer("drains", "The drains", drained) or {}).items():
+        if drain.is_active:
+            status["draining"].append(str(target))
+        else:
+            status["scheduled_drains"][str(target)] = iso_time(drain.start)
+    return status
+
+
+def of_login_node(host: Host) -> list[Check]:
+    host = impatient(host)
+    try:
+        # The controller passes on only the VM's own group.
+        groups = deployed.release(host).membership["groups"].values()
+    except EXPECTED as error:
+        return _without_configuration(host, error)
+    wanted: Checks = {"slurm": partial(checks.slurm_answers, host), **_basic_checks(host)}
+    for group in groups:
+        wanted.update(_mount_checks(host, group))
+    return _run(wanted)
+
+
+def _controller_checks(host: Host, cluster: Cluster) -> Checks:
+    wanted: Checks = {
+        name: partial(checks.slurmctld_answers, host, controller["name"])
+        for name, controller in zip(("slurmctld", "slurmctld-backup"), cluster["controllers"])
+    }
+    wanted["slurmdbd"] = partial(checks.slurmdbd_answers, host, cluster)
+    wanted["database"] = partial(checks.database_answers, host, cluster)
+    if cluster["auth"] == "munge":
+        wanted["munge"] = partial(checks.munge_works, host)
+    if cluster["state_disk"]:
+        wanted["state-disk"] = partial(checks.state_disk_has_room, host)
+    elif pair.has_backup(cluster):
+        share = f"The file system on {paths.SLURM_STATE}"
+        wanted["state-disk"] = partial(checks.has_room, host, share, paths.SLURM_STATE)
+    if folders := exports.folders(cluster):
+        wanted["nfs-server"] = partial(checks.exports_folders, host, folders)
+    return {**wanted, **_basic_checks(host), **_mount_checks(host, cluster["groups"]["controller"])}
+
+
+def _basic_checks(host: Host) -> Checks:
+    return {
+        "agent": partial(checks.service_runs, host, "hpcstack-agent"),
+        "boot-disk": partial(checks.has_room, host, "The boot disk", "/"),
+    }
+
+
+def _mount_checks(host: Host, group: Group) -> Checks:
+    """The agent's lines of /etc/fstab add the folders that a controller keeps on its state disk."""
+    entries = [*map(mounts.entry_for, group["mounts"]), *fstab.entries(host)]
+    points = sorted({entry.point for entry in entries})
+    return {f"mount:{point}": partial(checks.mount_answers, host, point) for point in points}
+
+
+def _without_configuration(host: Host, error: Exception) -> list[Check]:
+    detail = f"Most checks need the VM's configuration, which cannot be read: {one_line(error)}"
+    return [_unknown("configuration", detail), *_run(_basic_checks(host))]
+
+
+def _start(wanted: Checks) -> dict[str, Question[None]]:
+    return {name: Question(check) for name, check in wanted.items()}
+
+
+def _run(wanted: Checks) -> list[Check]:
+    return [_outcome(name, question) for name, question in _start(wanted).items()]
+
+
+def _outcome(name: str, question: Question[None]) -> Check:
+    try:
+        question.answer()
+    except Unwell as fault:
+        return {"name": name, "result": "failed", "detail": str(fault)}
+    except Exception as error:
+        return _unknown(name, f"The check of {name} could not be made: {one_line(error)}")
+    return {"name": name, "result": "passed", "detail": ""}
+
+
+def _unknown(name: str, detail: str) -> Check:
+    return {"name": name, "result": "unknown", "detail": detail}
+
+
+def _node_groups(host: Host) -> list[NodeGroup]:
+    alike: dict[tuple[frozenset[str], str], list[str]] = {}
+    for name, node in Slurm(host.run).nodes().items():
+        alike.setdefault((node.state - _PLAIN, "" if node.reason == "none" else node.reason), []).append(name)
+    return [
+        {"states": sorted(states), "reason": reason, "count": len(names), "names": hostlist.compress(names)}
+        for (states, reason), names in alike.items()
+    ]
+
+
+def _jobs(host: Host) -> dict[str, int]:
+    return dict(Counter(host.run("squeue", "--all", "--noheader", "--format=%T").output.lower().split()))
+
+
+def _boot_failures(host: Host) -> dict[str, str]:
+    return {
+        file.name: files.read(file).partition("\n")[0]
+        # A name that starts with a dot is a file that the agent is still writing.
+        for file in sorted(host.path(paths.BOOT_FAILURES).glob("[!.]*"))
+        if time.time() - file.stat().st_mtime < _RECENT_SECONDS
+    }

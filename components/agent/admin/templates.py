@@ -1,0 +1,38 @@
+"""Finds the nodes whose VMs were made from a template that their nodeset no longer has."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+
+from ..cloud import compute
+from ..cloud.api import COMPUTE, Api, seconds
+from ..cloud.machine import Machine
+from ..contract import Cluster
+from ..host.metadata import Metadata
+from ..power import nodesets
+
+
+def nodes_on_old_ones(cluster: Cluster) -> list[str]:
+    api = Api(Metadata().token)
+    # An operator is waiting, and can ask again.
+    api.attempts = 3
+    current = {n.name: n for n in nodesets.powered(cluster).values() if isinstance(n, nodesets.VmNodeset)}
+
+    @lru_cache(maxsize=None)
+    def created(template: str) -> float:
+        return seconds(api.call(COMPUTE, "GET", compute.path_of(template))["creationTimestamp"])
+
+    def is_old(vm: Machine) -> bool:
+        nodeset = current[vm.nodeset]
+        # The agent of release 0.1.0, which has no owner's mark, does not label a VM with its template.
+        if cluster["owner"] is None:
+            return vm.created < created(nodeset.settings["template"])
+        return vm.template != nodeset.template_mark
+
+    owner = nodesets.owner_of(cluster)
+    return sorted(
+        vm.name
+        for project in {nodeset.project for nodeset in current.values()}
+        for vm in compute.list_vms(api, project, owner).own
+        if vm.nodeset in current and is_old(vm)
+    )

@@ -1,0 +1,103 @@
+"""Keeps jobs off nodes with reservations.
+
+A node's own DRAIN would end when it powers down, and a partition's when Slurm is reconfigured.
+"""
+
+from __future__ import annotations
+
+import time
+from typing import Iterable, NamedTuple
+
+from ..host import units
+from ..host.system import Host
+from ..power import hostlist
+from ..power.slurm import Slurm
+from . import paths, scontrol
+from .scontrol import Reservation
+
+_PREFIX = "hpcstack-drain-"
+# Slurm itself adds new nodes to the reservation of a whole cluster or partition. But it has none for a
+# nodeset, and release 0.2.0 drained a partition by a list of nodes.
+_KINDS_TO_EXTEND = ("nodeset", "partition")
+_IN_UTC = {"TZ": "UTC"}
+
+
+class Target(NamedTuple):
+    kind: str  # cluster, partition, nodeset or node
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.kind}:{self.name}"
+
+    @property
+    def reservation(self) -> str:
+        return f"{_PREFIX}{self.kind}-{self.name}"
+
+
+def target_of(reservation: Reservation) -> Target | None:
+    """Returns what a reservation drains, or None if it is not a drain."""
+    if not reservation.name.startswith(_PREFIX):
+        return None
+    kind, _, name = reservation.name[len(_PREFIX) :].partition("-")
+    return Target(kind, name)
+
+
+def current(host: Host) -> dict[Target, Reservation]:
+    """Returns every drain, also those that start later."""
+    return {target: each for each in scontrol.reservations(host) if (target := target_of(each))}
+
+
+def nodes_of(host: Host, cluster: str, target: Target, every_node: Iterable[str]) -> frozenset[str]:
+    if target.kind == "partition":
+        partition = scontrol.partitions(host).get(target.name)
+        return partition.nodes if partition else frozenset()
+    if target.kind == "nodeset":
+        return frozenset(node for node in every_node if node.rpartition("-")[0] == f"{cluster}-{target.name}")
+    return frozenset(node for node in every_node if target.kind == "cluster" or node == target.name)
+
+
+def create(host: Host, target: Target, nodes: Iterable[str], start: int | None) -> None:
+    flags = "Flags=MAINT,IGNORE_JOBS"
+    if target.kind == "partition":
+        where = ["Nodes=ALL", f"PartitionName={target.name}", f"{flags},PART_NODES"]
+    else:
+        where = [f"Nodes={'ALL' if target.kind == 'cluster' else hostlist.compress(nodes)}", flags]
+    name = f"ReservationName={target.reservation}"
+    host.run("scontrol", "create", name, *_period(start), "Users=root", *where, env=_IN_UTC)
+
+
+def reschedule(host: Host, target: Target, start: int | None) -> None:
+    """Moves the start of a drain that has not begun."""
+    host.run("scontrol", "update", f"ReservationName={target.reservation}", *_period(start), env=_IN_UTC)
+
+
+def extend(host: Host, drain: Reservation, nodes: frozenset[str]) -> None:
+    """Makes a drain hold exactly `nodes`, which are those that its target has now."""
+    if nodes and nodes != drain.nodes:
+        host.run("scontrol", "update", f"ReservationName={drain.name}", f"Nodes={hostlist.compress(nodes)}")
+
+
+def delete(host: Host, target: Target) -> None:
+    host.run("scontrol", "delete", f"ReservationName={target.reservation}")
+
+
+def may_miss_new_nodes(host: Host) -> bool:
+    """Tells whether a new slurm.conf could give a drained target nodes that its drain does not hold."""
+    saved = host.path(f"{paths.SLURM_STATE}/resv_state")
+    known = saved.read_bytes() if saved.exists() else b""
+    # Slurm saves a new reservation some seconds late.
+    if units.is_active(host, "slurmctld"):
+        known += host.run("scontrol", "show", "reservations", check=False).output.encode()
+    return any(Target(kind, "").reservation.encode() in known for kind in _KINDS_TO_EXTEND)
+
+
+def cover_new_nodes(host: Host, cluster: str) -> None:
+    every_node = Slurm(host.run).nodes()
+    for target, drain in current(host).items():
+        if target.kind in _KINDS_TO_EXTEND:
+            extend(host, drain, nodes_of(host, cluster, target, every_node))
+
+
+def _period(start: int | None) -> list[str]:
+    when = "now" if start is None else time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(start))
+    return [f"StartTime={when}", "Duration=infinite"]

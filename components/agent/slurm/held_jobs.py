@@ -1,0 +1,60 @@
+"""Holds every job in the queue, so that its owner decides whether it runs."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from ..host.errors import AgentError
+from ..host.system import Host
+
+_STARTED = ("RUNNING", "SUSPENDED", "CONFIGURING", "STOPPED", "SIGNALING", "RESIZING")
+_JOBS_PER_COMMAND = 500
+
+
+class _Job(NamedTuple):
+    id: str
+    state: str
+    is_held: bool
+
+
+def hold_all(host: Host, comment: str) -> None:
+    """Requeues the jobs that have started, or else cancels them, and holds all that wait.
+
+    A job that is held already stays as it is, so that no user can release an administrator's hold.
+    """
+    jobs = _queue(host)
+    # The comment goes in a field of its own, as the usual one is the owner's.
+    for batch in _batches([job.id for job in jobs]):
+        host.run("scontrol", "update", f"JobId={','.join(batch)}", f"AdminComment={comment}", check=False)
+    for batch in _batches([job.id for job in jobs if job.state in _STARTED]):
+        host.run("scontrol", "requeuehold", ",".join(batch), check=False)
+    for batch in _batches([job.id for job in _queue(host) if job.state in _STARTED]):
+        host.run("scancel", *batch, check=False)
+    # A completing job may be on its way back to the queue.
+    for batch in _batches([job.id for job in _queue(host) if not job.is_held]):
+        host.run("scontrol", "uhold", ",".join(batch), check=False)
+    # Each command fails if it fails for any one job, so only the outcome tells.
+    left = [
+        job.id
+        for job in _queue(host)
+        if job.state in _STARTED or (job.state == "PENDING" and not job.is_held)
+    ]
+    if left:
+        raise AgentError(f"Slurm would neither hold nor cancel these jobs: {', '.join(left[:20])}.")
+
+
+def _queue(host: Host) -> list[_Job]:
+    command = ("squeue", "--all", "--noheader", "--format=%i %A %T %Q")
+    # Without this, squeue cuts a long list of an array's tasks short.
+    output = host.run(*command, env={"SLURM_BITSTR_LEN": "0"}).output
+    jobs = []
+    for shown, number, state, priority in map(str.split, output.splitlines()):
+        # An array's plain number would also mean its tasks that have finished.
+        job_id = re.sub(r"%\d+", "", shown) if "_" in shown else number
+        jobs.append(_Job(job_id, state, priority == "0"))
+    return jobs
+
+
+def _batches(ids: list[str]) -> list[list[str]]:
+    return [ids[start : start + _JOBS_PER_COMMAND] for start in range(0, len(ids), _JOBS_PER_COMMAND)]
