@@ -1,7 +1,11 @@
-"""Lets the jobs of a partition or a nodeset finish."""
+"""Lets the jobs of a cluster, a partition, a nodeset or a node finish."""
 
+import re
 import time
 from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
 
 from components.agent.contract import DrainProgress
 from components.core.findings import did_you_mean, listing
@@ -11,25 +15,80 @@ from infra.operate.remote import ask_controller
 
 POLL_SECONDS = 15
 
-
-def target_of(deployed: Deployed, name: str) -> tuple[Cluster, str]:
-    """`name` is a module's id, or else Slurm's name for a partition or a nodeset."""
-    parts = [(cluster, part) for cluster in deployed.clusters for part in cluster.parts if part.is_powered]
-    found = [pair for pair in parts if pair[1].module == name] or [p for p in parts if p[1].name == name]
-    if len(found) == 1:
-        [(cluster, part)] = found
-        return cluster, f"{part.kind}:{part.name}"
-    ids = [part.module for _, part in parts]
-    hint = did_you_mean(name, ids) or f"Take one of these modules: {listing(ids) or 'none'}."
-    raise CannotOperate(f'No single partition or nodeset is called "{name}". {hint}')
+Action = Literal["drain", "roll", "undo"]
 
 
-def follow(deployed: Deployed, name: str, action: str) -> Iterator[DrainProgress]:
-    """Until no node is left to wait for. Asking again is harmless, so it can be interrupted at any time."""
-    cluster, target = target_of(deployed, name)
+@dataclass(frozen=True)
+class Target:
+    cluster: Cluster
+    kind: Literal["cluster", "partition", "nodeset", "node"]
+    name: str  # in Slurm
+
+    def __str__(self) -> str:
+        return f"{self.kind}:{self.name}"
+
+
+def target_of(deployed: Deployed, name: str) -> Target:
+    """Finds what `name` means: a module's id, or else a name in Slurm."""
+    modules = [each for cluster in deployed.clusters for each in _modules(cluster)]
+    found = [target for module, target in modules if module == name]
+    found = found or [target for _, target in modules if target.name == name]
+    found = found or [Target(cluster, "node", name) for cluster in deployed.clusters if _names(cluster, name)]
+    if len(found) > 1:
+        meanings = [f"the {it.kind} {it.name} of {it.cluster.module}" for it in found]
+        ids = sorted({module for module, target in modules if target in found} - {name})
+        advice = f" Give its module's id: {listing(ids)}." if ids else ""
+        raise CannotOperate(f'"{name}" could be {" or ".join(meanings)}.{advice}')
+    if found:
+        return _drainable(found[0])
+
+    ids = list(dict.fromkeys(module for module, _ in modules))
+    suggestion = did_you_mean(name, ids)
+    # Nodes that join by themselves can have any name, so only their controller knows them.
+    joinable = [cluster for cluster in deployed.clusters if not all(it.is_powered for it in cluster.parts)]
+    if len(joinable) == 1 and not suggestion and re.fullmatch(r"[a-z][-a-z0-9]*", name):
+        return Target(joinable[0], "node", name)
+    hint = suggestion or f"Take a node's name, or one of these modules: {listing(ids) or 'none'}."
+    raise CannotOperate(f'No cluster, partition, nodeset or node is called "{name}". {hint}')
+
+
+def follow(target: Target, action: Action) -> Iterator[DrainProgress]:
+    """Carries out the action, and yields its progress until no node is left to wait for.
+
+    Asking again is harmless, so it can be interrupted at any time.
+    """
     while True:
-        progress: DrainProgress = ask_controller(cluster, action, target=target)
+        progress: DrainProgress = ask_controller(target.cluster, action, target=str(target))
         yield progress
         if not progress["count"]:
             return
         time.sleep(POLL_SECONDS)
+
+
+def schedule(target: Target, start: datetime) -> DrainProgress:
+    """Drains the target from `start` on. Until then only jobs that would end in time start there."""
+    progress: DrainProgress = ask_controller(
+        target.cluster, "drain", target=str(target), start=int(start.timestamp())
+    )
+    return progress
+
+
+def _modules(cluster: Cluster) -> Iterator[tuple[str, Target]]:
+    yield cluster.module, Target(cluster, "cluster", cluster.name)
+    yield from ((part.module, Target(cluster, part.kind, part.name)) for part in cluster.parts)
+
+
+def _names(cluster: Cluster, node: str) -> bool:
+    """Tells whether the cluster gives its nodes names such as this one."""
+    nodeset, _, number = node.rpartition("-")
+    own = {f"{cluster.name}-{part.name}" for part in cluster.parts if part.kind == "nodeset"}
+    return nodeset in own and number.isdecimal()
+
+
+def _drainable(target: Target) -> Target:
+    for part in target.cluster.parts:
+        if (part.kind, part.name) == (target.kind, target.name) and not part.is_powered:
+            raise CannotOperate(
+                f"The nodes of {part.module} join by themselves. Drain their partition, or one node by its name."
+            )
+    return target

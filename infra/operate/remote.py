@@ -1,19 +1,33 @@
-"""Runs commands on a stack's VMs."""
+"""Runs commands on a stack's VMs, over SSH through IAP and as the operator's own account."""
 
 import json
 import shlex
 import shutil
 import subprocess
-from typing import Any, Protocol
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
 
-from components.agent.slurm import paths
+import components.agent
+from components.agent.contract import Check, ClusterStatus, DrainProgress
+from components.agent.host.errors import Unreadable
+from components.agent.host.parsing import parse
 from infra.deployed.model import Cluster
 from infra.operate.errors import CannotOperate
 
-_SSH_SECONDS = 900
+QUICK_SECONDS = 60
+_SLOW_SECONDS = 900
+# The agent gives a dump half an hour.
+_DUMP_SECONDS = 1900
+_AGENT = Path(components.agent.__file__).parent
+_SENT = ("__init__.py", "contract.py", "admin/*.py", "cloud/*.py", "host/*.py", "power/*.py", "slurm/*.py")
+# The python3 that the VM's start-up script finds. sudo's own PATH may lack /usr/local.
+_PYTHON = ("env", "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "python3", "-IB", "-")
 
 
 class Reachable(Protocol):
+    """A VM that SSH can find: one of the stack's own, or a node."""
+
     @property
     def project(self) -> str: ...
     @property
@@ -22,41 +36,90 @@ class Reachable(Protocol):
     def name(self) -> str: ...
 
 
-def as_root(vm: Reachable, *command: str, seconds: float = _SSH_SECONDS) -> str:
-    """Runs a command over SSH through IAP, as the operator's own account, and returns its output."""
+class _Command(NamedTuple):
+    answer: Any  # its type
+    seconds: int
+
+
+_COMMANDS = {
+    "status": _Command(ClusterStatus, QUICK_SECONDS),
+    "checks": _Command(list[Check], QUICK_SECONDS),
+    "next_job_id": _Command(int, QUICK_SECONDS),
+    "boot_failure": _Command(str, QUICK_SECONDS),
+    "dump": _Command(type(None), _DUMP_SECONDS),
+    "drain": _Command(DrainProgress, _SLOW_SECONDS),
+    "roll": _Command(DrainProgress, _SLOW_SECONDS),
+    "undo": _Command(DrainProgress, _SLOW_SECONDS),
+}
+
+
+def as_root(vm: Reachable, *command: str, seconds: float = QUICK_SECONDS) -> str:
+    """Runs a command on the VM as root, and returns its output."""
+    return _ssh(vm, command, "", seconds)
+
+
+def ask(vm: Reachable, command: str, **arguments: object) -> Any:
+    """Runs an admin command on the VM and returns its answer.
+
+    The program is sent along and runs from memory, so it does not matter which release deployed the VM.
+    """
+    expected = _COMMANDS[command]
+    program = f"{_loader()}\nrun({_sources()!a}, {command!a}, {arguments!a})\n"
+    said = _ssh(vm, _PYTHON, program, expected.seconds)
+    # A login script may print before the answer.
+    last_line = said.strip().rpartition("\n")[2]
+    try:
+        return parse(last_line, expected.answer, "its answer")
+    except Unreadable as error:
+        raise CannotOperate(
+            f"{vm.name} answered {command} with {json.dumps(last_line[:200])}, which cannot be read. {error}"
+        ) from None
+
+
+def ask_controller(cluster: Cluster, command: str, **arguments: object) -> Any:
+    """Runs an admin command on the controller and returns its answer.
+
+    Tries the backup controller if the first does not answer.
+    """
+    failures = []
+    for controller in cluster.controllers:
+        try:
+            return ask(controller, command, **arguments)
+        except CannotOperate as error:
+            failures.append(str(error))
+    raise CannotOperate(" ".join(dict.fromkeys(failures)) or f"The cluster {cluster.name} has no controller.")
+
+
+def _ssh(vm: Reachable, command: tuple[str, ...], stdin: str, seconds: float) -> str:
     if (gcloud := shutil.which("gcloud")) is None:
         raise CannotOperate(f"gcloud, which reaches {vm.name} through IAP, is not on PATH.")
-    place = [f"--zone={vm.zone}", f"--project={vm.project}"]
-    ssh = [gcloud, "compute", "ssh", vm.name, *place, "--tunnel-through-iap"]
+    options = [f"--zone={vm.zone}", f"--project={vm.project}", "--tunnel-through-iap", "--quiet"]
+    remote = shlex.join(["sudo", "-n", *command])
     try:
         done = subprocess.run(
-            [*ssh, "--quiet", f"--command={shlex.join(['sudo', '-n', *command])}"],
-            stdin=subprocess.DEVNULL,
+            [gcloud, "compute", "ssh", vm.name, *options, f"--command={remote}"],
+            input=stdin,
             capture_output=True,
-            text=True,
+            encoding="utf-8",
             errors="replace",
             timeout=seconds,
         )
     except subprocess.TimeoutExpired:
         raise CannotOperate(f"{vm.name} did not answer in {seconds} s.") from None
+    except OSError as error:
+        raise CannotOperate(f"gcloud cannot be run: {error}") from None
     if done.returncode:
-        raise CannotOperate(f"{vm.name}: {' '.join(done.stderr.split())[-600:]}")
+        said = " ".join(done.stderr.split())[-600:] or f"The command ended with status {done.returncode}."
+        raise CannotOperate(f"{vm.name}: {said}")
     return done.stdout
 
 
-def ask(vm: Reachable, command: str, **arguments: str) -> Any:
-    """Runs an admin command on a VM of a Slurm cluster, and returns its answer."""
-    said = as_root(vm, f"{paths.PROGRAMS}/admin", command, *arguments.values())
-    # A login script may print before the answer.
-    return json.loads(said.splitlines()[-1])
+@cache
+def _loader() -> str:
+    return (_AGENT / "admin/loader.py").read_text(encoding="utf-8")
 
 
-def ask_controller(cluster: Cluster, command: str, **arguments: str) -> Any:
-    """Runs an admin command on the controller. Tries the backup controller if the first does not answer."""
-    failures = []
-    for vm in cluster.controllers:
-        try:
-            return ask(vm, command, **arguments)
-        except CannotOperate as error:
-            failures.append(str(error))
-    raise CannotOperate(" ".join(failures) or f"The stack has no controller of {cluster.name}.")
+@cache
+def _sources() -> dict[str, str]:
+    paths = (path for pattern in _SENT for path in sorted(_AGENT.glob(pattern)))
+    return {path.relative_to(_AGENT.parent).as_posix(): path.read_text(encoding="utf-8") for path in paths}
