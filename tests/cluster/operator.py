@@ -4,13 +4,15 @@ import json
 import os
 import shlex
 import sys
-from contextlib import chdir
+from contextlib import chdir, contextmanager
 from unittest import mock
 
 from click.testing import CliRunner
 
 from infra.cli import main
-from infra.operate import drain
+from infra.deployed.loader import read_deployed
+from infra.deployed.pulumi_cli import PulumiCli
+from infra.operate import drain, remote
 from tests.support.engine import HPCSTACK
 
 IAP = "35.235.240.0/20"
@@ -31,16 +33,36 @@ if not enter:
     sys.exit("ERROR: (gcloud.compute.ssh) [/usr/bin/ssh] exited with return code [255].")
 os.execvp(enter[0], [*enter, 'echo Welcome; sudo() {{ [ "$1" = -n ] && "${{@:2}}"; }}; ' + given.command])
 """
+# Most commands only read the state, which takes the sandbox seconds. So it is kept until it changes.
 _PULUMI = """#!/bin/sh
 export PATH={path}
-{hpcstack} sandbox "$@" || exit
-# The sandbox sets config in a copy of the stack's file.
-[ "$1" != config ] || sed /^encryptionsalt/d .hpcstack/sandbox/project/Pulumi.dev.yaml >stacks/Pulumi.dev.yaml
+if [ "$*" = "stack export --non-interactive --stack dev" ]; then
+    [ -s {kept} ] || {hpcstack} sandbox "$@" >{kept} || exit
+    exec cat {kept}
+fi
+rm -f {kept}
+exec {hpcstack} sandbox "$@"
 """
 
 
 def operate(deployment, *args, expect=0):
-    """The command's JSON."""
+    """Runs a daily command, and returns its JSON."""
+    with _at_the_desk(deployment):
+        words = [*args, "--stack", "dev", "--format", "json"]
+        done = CliRunner().invoke(main, words, catch_exceptions=False)
+    assert expect in (None, done.exit_code), done.output
+    return json.loads(done.stdout)
+
+
+def ask_controller(deployment, command):
+    """Returns the controller's answer to a question that no daily command prints."""
+    with _at_the_desk(deployment):
+        [cluster] = read_deployed(PulumiCli(deployment.stack.root, "dev")).clusters
+        return remote.ask_controller(cluster, command)
+
+
+@contextmanager
+def _at_the_desk(deployment):
     cloud, root = deployment.cloud, deployment.stack.root
     tools = root.parent / "tools"
     tools.mkdir(exist_ok=True)
@@ -52,16 +74,17 @@ def operate(deployment, *args, expect=0):
     )
     entries = {f"{g.project}/{g.zone}/{g.name}": vm.command("")[:-1] for g, vm in cloud.fleet.running()}
     (tools / "vms.json").write_text(json.dumps(entries if admits_iap else {}))
+    kept = tools / f"state-{hash(deployment.exported)}.json"
     texts = {
         "gcloud": _GCLOUD.format(python=sys.executable, table=str(tools / "vms.json")),
-        "pulumi": _PULUMI.format(path=shlex.quote(os.environ["PATH"]), hpcstack=HPCSTACK),
+        "pulumi": _PULUMI.format(path=shlex.quote(os.environ["PATH"]), hpcstack=HPCSTACK, kept=kept),
     }
     for name, text in texts.items():
         (tools / name).write_text(text)
         (tools / name).chmod(0o755)
-    with chdir(root), mock.patch.object(drain, "POLL_SECONDS", 1):
-        environment = {"PATH": f"{tools}:{os.environ['PATH']}"}
-        words = [*args, "--stack", "dev", "--format", "json"]
-        done = CliRunner().invoke(main, words, env=environment, catch_exceptions=False)
-    assert expect in (None, done.exit_code), done.output
-    return json.loads(done.stdout)
+    with (
+        chdir(root),
+        mock.patch.object(drain, "POLL_SECONDS", 1),
+        mock.patch.dict(os.environ, PATH=f"{tools}:{os.environ['PATH']}"),
+    ):
+        yield

@@ -1,5 +1,6 @@
 """Two controllers with their state on a share, and their accounting in MariaDB on another VM."""
 
+from tests.cluster.operator import ask_controller
 from tests.cluster.slurm import Slurm, small
 from tests.cluster.waiting import until
 from tests.support.blueprints import FILESTORE, changed, module, setting
@@ -56,3 +57,12 @@ def test_the_backup_takes_over_under_a_job(own_cloud):
     rows = "mariadb -Ne 'SELECT job_name FROM books.lab_job_table WHERE state = 3 ORDER BY id_job'"
     until(lambda: cloud.vm("db-0").run(rows).split() == ["before", "after"], "both jobs in the database")
     assert slurm.accounted() == {"before": "COMPLETED", "after": "COMPLETED"}
+
+    results = {
+        check["name"]: check["result"] for check in ask_controller(slurm.deployment, "status")["checks"]
+    }
+    assert [results[name] for name in ("slurmctld", "slurmctld-backup", "database")] == [
+        "failed",
+        "passed",
+        "passed",
+    ]

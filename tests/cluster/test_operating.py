@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.cluster.operator import operate
+from components.agent.slurm import restored
+from tests.cluster.operator import ask_controller, operate
 from tests.cluster.slurm import Slurm, nodeset, partition, small
 from tests.cluster.waiting import until
 from tests.rules.pieces import gpus
@@ -36,8 +37,9 @@ def lab(later=False):
     if later:
         physics["users"].append("carol")
     steps = [{"zones": ["us-central1-b"]}, {"enable_spot_vm": False, "zones": ["us-central1-c"]}]
+    size = 6 if later else 4
     return small(
-        ["main", "gpu", "cheap", "broken"],
+        ["main", "gpu", "cheap", "broken", "any"],
         secrets=module(SCRIPT, runners=[RUNNER]),
         nodes=nodeset(node_count_static=1, node_count_dynamic_max=0, disk_size_gb=60 if later else 50),
         main=partition("main", "nodes", is_default=True, suspend_timeout=5),
@@ -48,10 +50,11 @@ def lab(later=False):
             node_count_dynamic_max=0,
         ),
         gpu=partition("gpu", "t4", partition_conf={"QOS": "gpu"}),
-        spot=nodeset(enable_spot_vm=True, capacity_fallbacks=steps),
+        spot=nodeset(enable_spot_vm=True, capacity_fallbacks=steps, node_count_dynamic_max=size),
         cheap=partition("cheap", "spot"),
-        bad=nodeset(startup_script="echo the licence server is gone; exit 3"),
+        bad=nodeset(startup_script="echo the licence server is gone; exit 3", node_count_dynamic_max=size),
         broken=partition("broken", "bad"),
+        any=partition("any", "nodes", "spot"),
         ctl=setting(
             slurm_accounts=accounts,
             slurm_qos={"gpu": {"priority": 10, "max_jobs": 5}},
@@ -101,6 +104,41 @@ def test_status_names_a_node_that_failed_its_script_and_logs_says_why_once_it_is
     assert "Ready." in operate(slurm.deployment, "logs", "lab-controller")["logs"][-1]["text"]
 
 
+def test_status_names_each_fault_of_the_controller_and_the_login_node(slurm):
+    before = set(operate(slurm.deployment, "status", expect=None)["problems"])
+    room = "$(df --output=avail -B1 /home | tail -n 1)"
+    slurm.controller.run(
+        f"fallocate -l $(({room} - 50000000)) /home/big; systemctl stop slurmdbd mariadb nfs-server; "
+        "scontrol update partition=gpu state=inactive"
+    )
+    slurm.login.run("umount /opt/apps")
+
+    problems = set(operate(slurm.deployment, "status", expect=1)["problems"]) - before
+
+    slurm.controller.run(
+        "rm /home/big; systemctl start nfs-server mariadb slurmdbd; scontrol update partition=gpu state=up"
+    )
+    slurm.login.run("mount /opt/apps")
+    until(lambda: slurm.controller.attempt("sacctmgr list cluster").returncode == 0, "slurmdbd")
+    assert {problem for problem in problems if not problem.startswith("lab-bad-0")} == {
+        "lab: The service slurmdbd is not running.",
+        "lab: The accounting database, MariaDB, is not running.",
+        "lab: The state disk is 97% full.",
+        "lab: The NFS server, which exports /home, /opt/apps, is not running.",
+        "lab: The partition gpu is set to INACTIVE, so it takes no jobs.",
+        "lab-login-001: /opt/apps is not mounted.",
+    }
+
+
+@pytest.fixture(scope="module")
+def drained(slurm):
+    """Drains a nodeset and a partition that the next `up` grows, and returns the jobs that wait for them."""
+    operate(slurm.deployment, "drain", "spot")
+    operate(slurm.deployment, "drain", "broken")
+    return [slurm.submit("true", f"-p {name}") for name in ("cheap", "broken")]
+
+
+@pytest.mark.usefixtures("drained")
 def test_a_job_over_the_gpu_limit_runs_once_the_blueprint_raises_it(slurm):
     slurm.controller.run("sacctmgr -i add account guests; sacctmgr -i add user dave account=guests")
     slurm.controller.run("sacctmgr -i modify account physics set GrpTRES=cpu=99")
@@ -122,6 +160,40 @@ def test_a_job_over_the_gpu_limit_runs_once_the_blueprint_raises_it(slurm):
     assert slurm.controller.run("sacctmgr -nP list user carol format=defaultaccount") == "physics"
 
 
+def test_what_was_drained_stays_drained_when_it_has_grown(slurm, drained):
+    for name, nodes in (("nodeset-spot", "lab-spot-[0-5]"), ("partition-broken", "lab-bad-[0-5]")):
+        assert slurm.show("reservation", f"hpcstack-drain-{name}", "Nodes") == nodes
+    for job in drained:
+        assert (slurm.show("job", job, "JobState"), slurm.show("job", job, "Restarts")) == ("PENDING", "0")
+    slurm.run(f"scancel {' '.join(drained)}")
+
+
+def test_drains_that_overlap_say_what_they_block_and_what_still_holds(slurm):
+    def drain(*words):
+        return operate(slurm.deployment, "drain", *words)
+
+    wide = drain("any")
+    assert (wide["also_blocked"], wide["partly_blocked"]) == (["cheap", "main"], [])
+    assert drain("lab-nodes-0")["partly_blocked"] == ["any"]
+    assert sorted(drain("any", "--undo")["still_held"], key=str) == [
+        {"nodes": "lab-nodes-0", "cause": "the drain of node lab-nodes-0"},
+        {"nodes": "lab-spot-[0-5]", "cause": "the drain of nodeset spot"},
+    ]
+    for target in ("lab-nodes-0", "spot"):
+        assert drain(target, "--undo")["still_held"] == []
+
+
+def test_before_a_drain_starts_only_jobs_that_end_in_time_do(slurm):
+    planned = operate(slurm.deployment, "drain", "ctl", "--start", "+2h")
+    status = ask_controller(slurm.deployment, "status")
+    assert status["scheduled_drains"] == {"cluster:lab": planned["starts"]}
+    assert status["draining"] == ["partition:broken"]
+
+    assert slurm.login.attempt("srun --immediate --time=121 true", "alice").returncode
+    assert slurm.run("srun --time=115 hostname") == "lab-nodes-0"
+    operate(slurm.deployment, "drain", "lab", "--undo")
+
+
 def test_drain_rolls_a_nodeset_while_a_job_runs(slurm, cloud):
     job, old = slurm.start_held(), cloud.api.instances["lab-nodes-0"]["id"]
     status = operate(slurm.deployment, "status", expect=None)
@@ -140,17 +212,25 @@ def test_drain_rolls_a_nodeset_while_a_job_runs(slurm, cloud):
     assert cloud.api.instances["lab-nodes-0"]["id"] != old
 
 
-def test_a_restore_in_another_zone_brings_back_the_queue_the_history_and_home(slurm, cloud):
+@pytest.fixture(scope="module")
+def jobs(slurm, cloud):
+    """Takes a backup under jobs, loses the controller's zone, and restores. Returns the jobs' ids by name."""
     deployment = slurm.deployment
-    assert operate(deployment, "drain", "main")["done"]
+    jobs = {"running": slurm.start_held(), "once": slurm.start_held("-p gpu --no-requeue")}
+    operate(deployment, "drain", "main", "--no-wait")
     slurm.run("echo kept >result")
-    queued = slurm.submit("cat result", "-J queued")
-    until(
-        lambda: slurm.controller.attempt("grep -q queued /var/spool/slurm/job_state").returncode == 0,
-        "a saved queue",
-    )
+    jobs["array"] = slurm.submit("true", "--array=1-5:2")
+    slurm.controller.run(f"scontrol hold {jobs['array']}_3")
+    jobs["queued"] = slurm.submit("cat result", "-J queued")
+    saved = "grep -q queued /var/spool/slurm/job_state"
+    until(lambda: slurm.controller.attempt(saved).returncode == 0, "a saved queue")
     [taken] = operate(deployment, "backup")["backups"]
     assert [each["name"] for each in operate(deployment, "backup", "--list")["backups"]] == [taken["name"]]
+
+    # The backup knows of neither: that one job has finished, and that another runs.
+    slurm.release(jobs["running"])
+    slurm.release(jobs["once"])
+    jobs["lost"] = slurm.start_held("-p gpu")
     [disk] = deployment.values("compute/disk")
     cloud.api.vanish("lab-controller")
     cloud.api.remove(disk["selfLink"])
@@ -158,10 +238,48 @@ def test_a_restore_in_another_zone_brings_back_the_queue_the_history_and_home(sl
 
     operate(deployment, "restore", "ctl", "--zone", "us-central1-b", "--yes")
     deployment.follow_state(wait=True)
+    return jobs
 
+
+def test_after_a_restore_no_job_id_is_used_twice_and_the_backups_jobs_are_held(slurm, jobs):
+    new = slurm.submit("hostname", "-p gpu")
+    assert int(new) > int(jobs["queued"]) + 1_000_000
+    assert slurm.finish(new) == "lab-t4-0"
+    assert "lab-t4-0" not in slurm.reasons()
+
+    queue = "squeue --noheader --array --format='%i|%T|%r'"
+    until(lambda: "COMPLETING" not in slurm.run(queue), "the running jobs to be requeued")
+    assert set(slurm.run(queue).splitlines()) == {
+        f"{jobs['running']}|PENDING|job requeued in held state",
+        f"{jobs['queued']}|PENDING|JobHeldUser",
+        f"{jobs['array']}_1|PENDING|JobHeldUser",
+        f"{jobs['array']}_3|PENDING|JobHeldAdmin",
+        f"{jobs['array']}_5|PENDING|JobHeldUser",
+    }
+    assert slurm.show("job", jobs["once"], "JobState") == "CANCELLED"
+    assert restored.COMMENT in slurm.run(f"scontrol show job {jobs['queued']}")
+
+
+def test_a_restore_in_another_zone_brings_back_the_queue_the_history_and_home(slurm, cloud, jobs):
     assert cloud.guest("lab-controller").zone == "us-central1-b"
     assert "lab_job_table" in slurm.controller.run("grep 'INSERT INTO' /mnt/hpcstack-state/accounting.sql")
     assert slurm.accounted()["earlier"] == "COMPLETED"
-    assert slurm.show("job", queued, "JobState") == "PENDING"
-    operate(deployment, "drain", "main", "--undo")
-    assert slurm.finish(queued) == "kept"
+    slurm.run(f"scontrol release {jobs['queued']},{jobs['running']}")
+
+    # A later boot holds nothing again.
+    slurm.controller.run("google_metadata_script_runner startup")
+    assert ask_controller(slurm.deployment, "next_job_id") < 2_000_000
+    operate(slurm.deployment, "drain", "main", "--undo")
+    assert slurm.finish(jobs["queued"]) == "kept"
+    assert slurm.show("job", jobs["running"], "Priority") != "0"
+
+
+def test_with_slurmctld_down_the_controller_still_answers(slurm):
+    next_id = ask_controller(slurm.deployment, "next_job_id")
+    slurm.controller.run("systemctl stop slurmctld")
+
+    status = ask_controller(slurm.deployment, "status")
+
+    failed = [check["detail"] for check in status["checks"] if check["result"] == "failed"]
+    assert (failed, status["nodes"]) == (["slurmctld on lab-controller does not answer."], [])
+    assert ask_controller(slurm.deployment, "next_job_id") == next_id

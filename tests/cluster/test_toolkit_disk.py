@@ -15,12 +15,13 @@ mv auth.key munge.key
 head -c 32 /dev/urandom >jwt_hs256.key
 chown slurm: . munge.key jwt_hs256.key
 mv files/var old; rm -rf old/spool/slurm/* old/lib/mysql/*
-sha256sum <munge.key
+cp munge.key slurm.key
+sha256sum <munge.key | cut -c-64
 sync
 """
 
 
-def test_the_queue_the_history_and_the_key_are_taken_over(own_cloud):
+def test_the_queue_and_the_history_are_taken_over_with_a_new_key(own_cloud):
     slurm = Slurm(own_cloud.deploy(small()))
     slurm.finish(slurm.submit("true", "-J earlier"))
     queued = slurm.submit("hostname", "-J queued --hold")
@@ -30,7 +31,10 @@ def test_the_queue_the_history_and_the_key_are_taken_over(own_cloud):
     slurm.deployment.up(small(ctl=setting(disk_type="pd-balanced")))
 
     assert slurm.controller is not old
-    assert slurm.controller.run("sha256sum </etc/munge/munge.key") == key
+    every_file = "find /mnt/hpcstack-state /etc/munge -type f -size -9k -exec sha256sum {} +"
+    sums = slurm.controller.run(every_file)
+    assert "/etc/munge/munge.key" in sums
+    assert key not in sums
     assert slurm.accounted() == {"earlier": "COMPLETED"}
     assert slurm.run("squeue --noheader --format='%i %j %T'") == f"{queued} queued PENDING"
     assert slurm.controller.attempt("mariadb -u slurm -e ''", "alice").returncode

@@ -1,4 +1,4 @@
-"""Upgrades under a running job: from release 0.1.0's own code, and to a release that is broken."""
+"""Upgrades under a running job: from earlier releases' own code, and to a release that is broken."""
 
 import os
 import shutil
@@ -10,12 +10,13 @@ import pytest
 from components.agent.cloud.owner import OWNER_LABEL
 from components.agent.slurm import paths
 from components.deploy.readiness import NotReady
+from tests.cluster.operator import ask_controller, operate
 from tests.cluster.slurm import Slurm, nodeset, small
 from tests.cluster.waiting import until
 from tests.support.blueprints import setting
 from tests.support.shared import ROOT
 
-RELEASE = "a0ff4a7"
+RELEASES = {"0.1.0": "a0ff4a7", "0.2.0": "e8e5cee"}
 
 
 @pytest.fixture
@@ -24,14 +25,31 @@ def cloud(own_cloud):
 
 
 @pytest.fixture
-def released_code(tmp_path_factory):
-    command = ["git", "-c", f"safe.directory={ROOT}", "-C", ROOT, "archive", RELEASE, "components", "infra"]
-    archive = subprocess.run(command, capture_output=True)
-    if archive.returncode:
-        pytest.skip(f"needs the commit {RELEASE}: {archive.stderr.decode().strip()}")
-    folder = tmp_path_factory.mktemp("released")
-    subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
-    return str(folder)
+def deploy_with(cloud, tmp_path_factory):
+    """Deploys a blueprint with the code of an earlier release."""
+
+    def deploy(release, document):
+        commit = RELEASES[release]
+        command = [
+            "git",
+            "-c",
+            f"safe.directory={ROOT}",
+            "-C",
+            ROOT,
+            "archive",
+            commit,
+            "components",
+            "infra",
+        ]
+        archive = subprocess.run(command, capture_output=True)
+        if archive.returncode:
+            pytest.skip(f"needs the commit {commit}: {archive.stderr.decode().strip()}")
+        folder = tmp_path_factory.mktemp("released")
+        subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
+        with mock.patch.dict(os.environ, PYTHONPATH=str(folder)):
+            return Slurm(cloud.deploy(document))
+
+    return deploy
 
 
 @pytest.fixture
@@ -45,11 +63,29 @@ def broken_code(tmp_path_factory):
     return str(folder)
 
 
-def test_unmarked_nodes_finish_their_job_and_are_powered_down(released_code, cloud):
+def use_the_daily_commands(slurm, busy):
+    """Runs today's commands on a cluster that has had one job, which runs on the nodes `busy`."""
+    deployment, installed = slurm.deployment, "find /opt/hpcstack /root -not -path '*/__pycache__*' | sort"
+    before = slurm.controller.run(installed)
+    status = operate(deployment, "status")["clusters"]["lab"]
+    assert (status["jobs"], status["old_template"]) == ({"running": 1}, [])
+    assert "Ready." in operate(deployment, "logs", "lab-controller")["logs"][-1]["text"]
+    assert operate(deployment, "drain", "nodes", "--roll")["done"]
+    progress = operate(deployment, "drain", "nodes", "--no-wait")
+    assert progress["waiting_for"] == busy
+    assert "agent of an earlier release" in progress["notes"][0]
+    operate(deployment, "drain", "nodes", "--undo")
+    assert ask_controller(deployment, "next_job_id") == 2
+    assert len(operate(deployment, "backup")["backups"]) == 1
+    slurm.controller.run(f"grep -q lab_job_table {paths.DUMP}")
+    assert slurm.controller.run(installed) == before
+
+
+def test_unmarked_nodes_finish_their_job_and_are_powered_down(deploy_with, cloud):
     document = small(nodes=nodeset(enable_placement=True), main=setting(exclusive=True))
-    with mock.patch.dict(os.environ, PYTHONPATH=released_code):
-        slurm = Slurm(cloud.deploy(document))
+    slurm = deploy_with("0.1.0", document)
     job = slurm.start_held("-N2")
+    use_the_daily_commands(slurm, "lab-nodes-[0-1]")
     assert OWNER_LABEL not in cloud.api.instances["lab-nodes-0"]["labels"]
     assert len(cloud.api.policies) == 1
     before = {name: vm["id"] for name, vm in cloud.api.instances.items()}
@@ -67,9 +103,10 @@ def test_unmarked_nodes_finish_their_job_and_are_powered_down(released_code, clo
     until(lambda: slurm.sync() or not cloud.api.policies, "the unmarked placement policy to go")
 
 
-def test_an_agent_that_cannot_read_a_bundle_keeps_the_old_one_and_says_so(broken_code, cloud):
-    slurm = Slurm(cloud.deploy(small()))
+def test_an_agent_that_cannot_read_a_bundle_keeps_the_old_one_and_says_so(broken_code, deploy_with):
+    slurm = deploy_with("0.2.0", small())
     job = slurm.start_held("-N1")
+    use_the_daily_commands(slurm, "lab-nodes-0")
     in_force = f"readlink {paths.CURRENT} {paths.APPLIED}"
     before = slurm.controller.run(in_force)
 
@@ -81,5 +118,14 @@ def test_an_agent_that_cannot_read_a_bundle_keeps_the_old_one_and_says_so(broken
     assert "This VM keeps what it runs now" in slurm.controller.logs()
     assert slurm.controller.run(in_force) == before
     assert slurm.run("srun -w lab-nodes-1 hostname") == "lab-nodes-1"
-    slurm.deployment.up()
+
+    # A drain that release 0.2.0 made is a list of nodes, which must grow with its partition.
+    slurm.controller.run(f"{paths.PROGRAMS}/admin drain partition:main")
+    waiting = slurm.submit("true")
+    slurm.deployment.up(small(nodes=nodeset(node_count_dynamic_max=6)))
     assert slurm.release(job) == "started on lab-nodes-0\nfinished"
+    assert slurm.show("reservation", "hpcstack-drain-partition-main", "Nodes") == "lab-nodes-[0-5]"
+    assert slurm.show("job", waiting, "JobState") == "PENDING"
+    assert ask_controller(slurm.deployment, "status")["draining"] == ["partition:main"]
+    assert operate(slurm.deployment, "drain", "main", "--undo")["still_held"] == []
+    assert slurm.run("scontrol show reservations") == "No reservations in the system"

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from typing import NamedTuple
 
 from ..host.errors import AgentError
 from ..host.system import Host
+from ..power import hostlist
 
 _STARTED = ("RUNNING", "SUSPENDED", "CONFIGURING", "STOPPED", "SIGNALING", "RESIZING")
 _JOBS_PER_COMMAND = 500
@@ -45,16 +45,19 @@ def hold_all(host: Host, comment: str) -> None:
 
 
 def _queue(host: Host) -> list[_Job]:
-    command = ("squeue", "--all", "--noheader", "--format=%i %A %T %Q")
-    # Without this, squeue cuts a long list of an array's tasks short.
-    output = host.run(*command, env={"SLURM_BITSTR_LEN": "0"}).output
-    jobs = []
-    for shown, number, state, priority in map(str.split, output.splitlines()):
+    """Lists each task of an array by itself, as each can have a hold of its own."""
+    output = host.run("squeue", "--all", "--array", "--noheader", "--format=%i %A %T %Q").output
+    return [
         # An array's plain number would also mean its tasks that have finished.
-        job_id = re.sub(r"%\d+", "", shown) if "_" in shown else number
-        jobs.append(_Job(job_id, state, priority == "0"))
-    return jobs
+        _Job(shown if "_" in shown else number, state, priority == "0")
+        for shown, number, state, priority in map(str.split, output.splitlines())
+    ]
 
 
 def _batches(ids: list[str]) -> list[list[str]]:
-    return [ids[start : start + _JOBS_PER_COMMAND] for start in range(0, len(ids), _JOBS_PER_COMMAND)]
+    """Names the tasks of an array together, as in 7_[1-500], which Slurm changes in one step."""
+    tasks: dict[str, list[str]] = {}
+    for job_id in ids:
+        tasks.setdefault(job_id.partition("_")[0], []).append(job_id)
+    names = [hostlist.compress(group) for group in tasks.values()]
+    return [names[start : start + _JOBS_PER_COMMAND] for start in range(0, len(names), _JOBS_PER_COMMAND)]

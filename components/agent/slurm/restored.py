@@ -37,6 +37,7 @@ _PRIVATE_PORT = 6816
 
 class _Record(NamedTuple):
     restore: str = ""  # the value in the VM's metadata
+    saved_job_id: int = 0  # the next id, as the backup had it
     next_job_id: int = 0
     done: bool = False
 
@@ -57,22 +58,22 @@ def settle(node: Node) -> None:
         raise AgentError(f"The metadata {RESTORED} should be a key and a job id, not {restore!r}.")
     path = pair.lasting(host, node.release.cluster, RECORD)
     _start_in_private(node)
-    # First, as Slurm soon ends the running jobs whose time has passed since the backup.
-    held_jobs.hold_all(host, COMMENT)
-    slurm = Slurm(host.run)
-    slurm.set_state([name for name, it in slurm.nodes().items() if "Duplicate jobid" in it.reason], "undrain")
-
     ids, record = scontrol.job_ids(host), _read(path)
     if record.restore != restore:
         # Recorded before it takes effect, or each new try would skip more ids.
-        record = _Record(restore, next_job_id(ids, at_least=int(restore.split()[1])))
+        record = _Record(restore, ids.next, next_job_id(ids, at_least=int(restore.split()[1])))
         _write(host, path, record)
-    log.info("The state disk was restored. Its jobs are held, and job ids go on at %d.", record.next_job_id)
+    log.info("The state disk was restored. Job ids go on at %d.", record.next_job_id)
     # Slurm takes the higher of FirstJobId and its saved id, unless the saved one is above MaxJobId.
-    limit = ids.next - 1 if record.next_job_id < ids.next else _HIGHEST_MAX_JOB_ID
+    limit = record.saved_job_id - 1 if record.next_job_id < record.saved_job_id else _HIGHEST_MAX_JOB_ID
     _start_in_private(node, FirstJobId=record.next_job_id, MaxJobId=limit)
-    if (reached := scontrol.job_ids(host).next) != record.next_job_id:
+    # It is a little higher if an earlier try has held a part of an array.
+    if not record.next_job_id <= (reached := scontrol.job_ids(host).next) <= limit:
         raise AgentError(f"Slurm's next job id is {reached}, and should be {record.next_job_id}.")
+    # Only now, as holding a part of an array takes new ids.
+    held_jobs.hold_all(host, COMMENT)
+    slurm = Slurm(host.run)
+    slurm.set_state([name for name, it in slurm.nodes().items() if "Duplicate jobid" in it.reason], "undrain")
     _stop(host)
     _write(host, path, record._replace(done=True))
 

@@ -110,7 +110,9 @@ def test_without_the_wait_a_busy_target_is_not_called_drained(run):
 
 
 def test_undo_says_what_still_holds_the_nodes(run):
-    said = run("main --undo", {"still_held": [{"nodes": "lab-cpu-[0-3]", "cause": "the drain of nodeset cpu"}]})
+    said = run(
+        "main --undo", {"still_held": [{"nodes": "lab-cpu-[0-3]", "cause": "the drain of nodeset cpu"}]}
+    )
     assert "lab-cpu-[0-3], by the drain of nodeset cpu" in said.stdout
     assert "takes jobs again" not in said.stdout
     assert run("main --undo", {}).stdout == "main takes jobs again.\n"

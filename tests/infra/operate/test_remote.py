@@ -90,6 +90,8 @@ def test_what_is_sent_imports_from_memory_and_writes_no_file(gcloud, tmp_path):
     program = program.replace(start, 'print(*importlib.import_module("agent.admin.main")._COMMANDS)', 1)
     folder = tmp_path / "empty"
     folder.mkdir()
-    done = subprocess.run([sys.executable, "-ISB", "-"], input=program, cwd=folder, capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, "-ISB", "-"], input=program, cwd=folder, capture_output=True, text=True
+    )
     assert (done.stderr, done.stdout.split()) == ("", list(remote._COMMANDS))
     assert list(folder.iterdir()) == []

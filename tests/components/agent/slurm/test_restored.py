@@ -100,7 +100,9 @@ def test_the_next_job_id_is_far_ahead_and_below_max_job_id(saved, at_least, expe
 
 
 def test_a_paused_configuration_overrides_the_users_own_and_keeps_the_rest():
-    own = b"schedulerparameters=bf_continue,defer_batch,bf_interval=5\nFirstJobId=7\nPartitionName=a State=UP\n"
+    own = (
+        b"schedulerparameters=bf_continue,defer_batch,bf_interval=5\nFirstJobId=7\nPartitionName=a State=UP\n"
+    )
     assert paused.conf(own, FirstJobId=9).decode().split() == [
         "PartitionName=a",
         "State=UP",
