@@ -117,3 +117,6 @@ def _outcome(name: str, action: "Action", progress: "DrainProgress") -> Iterator
         yield from (f"  {hold['nodes']}, by {hold['cause']}" for hold in progress["still_held"])
     else:
         yield f"{name} takes jobs again."
+
+
+COMMANDS = (drain,)

@@ -89,6 +89,6 @@ def _drainable(target: Target) -> Target:
     for part in target.cluster.parts:
         if (part.kind, part.name) == (target.kind, target.name) and not part.is_powered:
             raise CannotOperate(
-                f"The nodes of {part.module} join by themselves. Drain their partition, or one node by its name."
+                f"The nodes of {part.module} join by themselves. Drain their partition, or one by its name."
             )
     return target

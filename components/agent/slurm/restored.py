@@ -81,7 +81,10 @@ def settle(node: Node) -> None:
 def next_job_id(saved: JobIds, at_least: int) -> int:
     """Chooses the id of the first job after a restore. Past MaxJobId it starts over, as Slurm does."""
     span = saved.limit - saved.first
-    wanted = max(at_least, saved.next + min(_SKIPPED_IDS, span // 2))
+    wanted = saved.next + min(_SKIPPED_IDS, span // 2)
+    # An id that is a whole round ahead could land on those that were used last.
+    if wanted < at_least < saved.next + span:
+        wanted = at_least
     return saved.first + (wanted - saved.first) % span
 
 

@@ -93,6 +93,7 @@ def test_metadata_that_cannot_be_read_stops_the_boot(tmp_path, value):
         (JobIds(1, LIMIT - 1_000_000, LIMIT), 1, 1),
         (JobIds(500, LIMIT - 10, LIMIT), 1, 1_000_490),
         (JobIds(1, 40, 1_000_001), 1, 500_040),
+        (JobIds(1, 40, 1_000_001), 1_000_045, 500_040),
     ],
 )
 def test_the_next_job_id_is_far_ahead_and_below_max_job_id(saved, at_least, expected):
