@@ -54,7 +54,7 @@ def lab(later=False):
         cheap=partition("cheap", "spot"),
         bad=nodeset(startup_script="echo the licence server is gone; exit 3", node_count_dynamic_max=size),
         broken=partition("broken", "bad"),
-        any=partition("any", "nodes", "spot"),
+        any=partition("any", "nodes", "spot", suspend_timeout=5),
         ctl=setting(
             slurm_accounts=accounts,
             slurm_qos={"gpu": {"priority": 10, "max_jobs": 5}},
@@ -108,7 +108,7 @@ def test_status_names_each_fault_of_the_controller_and_the_login_node(slurm):
     before = set(operate(slurm.deployment, "status", expect=None)["problems"])
     room = "$(df --output=avail -B1 /home | tail -n 1)"
     slurm.controller.run(
-        f"fallocate -l $(({room} - 50000000)) /home/big; systemctl stop slurmdbd mariadb nfs-server; "
+        f"fallocate -l $(({room} - 10000000)) /home/big; systemctl stop slurmdbd mariadb nfs-server; "
         "scontrol update partition=gpu state=inactive"
     )
     slurm.login.run("umount /opt/apps")
@@ -123,7 +123,7 @@ def test_status_names_each_fault_of_the_controller_and_the_login_node(slurm):
     assert {problem for problem in problems if not problem.startswith("lab-bad-0")} == {
         "lab: The service slurmdbd is not running.",
         "lab: The accounting database, MariaDB, is not running.",
-        "lab: The state disk is 97% full.",
+        "lab: The state disk is 99% full.",
         "lab: The NFS server, which exports /home, /opt/apps, is not running.",
         "lab: The partition gpu is set to INACTIVE, so it takes no jobs.",
         "lab-login-001: /opt/apps is not mounted.",

@@ -23,12 +23,15 @@ sync
 
 def test_the_queue_and_the_history_are_taken_over_with_a_new_key(own_cloud):
     slurm = Slurm(own_cloud.deploy(small()))
-    slurm.finish(slurm.submit("true", "-J earlier"))
-    queued = slurm.submit("hostname", "-J queued --hold")
+    slurm.finish(slurm.submit("true", "-J earlier -w lab-nodes-0"))
+    queued = slurm.submit("hostname", "-J queued --hold -w lab-nodes-1")
     old = slurm.controller
     key = old.run(TO_TOOLKITS_LAYOUT)
 
-    slurm.deployment.up(small(ctl=setting(disk_type="pd-balanced")))
+    # As in a takeover, no VM that has the old key stays.
+    own_cloud.api.vanish("lab-nodes-0")
+    replaced = setting(disk_type="pd-balanced")
+    slurm.deployment.up(small(ctl=replaced, login=replaced))
 
     assert slurm.controller is not old
     every_file = "find /mnt/hpcstack-state /etc/munge -type f -size -9k -exec sha256sum {} +"
@@ -39,5 +42,5 @@ def test_the_queue_and_the_history_are_taken_over_with_a_new_key(own_cloud):
     assert slurm.run("squeue --noheader --format='%i %j %T'") == f"{queued} queued PENDING"
     assert slurm.controller.attempt("mariadb -u slurm -e ''", "alice").returncode
     slurm.run(f"scontrol release {queued}")
-    assert slurm.finish(queued).startswith("lab-nodes-")
+    assert slurm.finish(queued) == "lab-nodes-1"
     until(lambda: slurm.accounted().get("queued") == "COMPLETED", "the job in the old history")
