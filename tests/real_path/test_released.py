@@ -1,4 +1,4 @@
-"""Every daily command on the stacks that earlier releases left, before their next `up` and then through it."""
+"""Every daily command on the stacks that earlier releases left, before their next `up`, and that `up`."""
 
 import gzip
 import json

@@ -22,7 +22,7 @@ def test_a_wrong_name_lists_the_vms(operate, name):
 
 def test_a_module_of_several_vms_lists_them(operate):
     said = operate(cluster(login=setting(num_instances=2)), {}, "logs", "login", expect=1).stderr
-    assert "lab-login-001 and lab-login-002" in said
+    assert "lab-login-001, lab-login-002" in said
 
 
 def test_a_listing_that_fails_hides_no_log(operate):
