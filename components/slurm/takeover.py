@@ -10,14 +10,21 @@ from components.agent.cloud import compute
 from components.agent.cloud.api import COMPUTE, Api, ApiError, Json, raise_first
 from components.agent.cloud.machine import last_part
 from components.agent.cloud.owner import DEPLOYMENT_LABEL, OWNER_LABEL
+from components.cloud_model.links import COMPUTE_API
 from components.cloud_model.table import DYNAMIC
 from components.deploy.google import GoogleProvider, GoogleResource, Inputs, progress
 
 
+class TakeoverRefused(Exception):
+    """A VM of Toolkit's cannot be retired. The message is for the operator."""
+
+
 def retire(api: Api, inputs: Inputs) -> None:
-    """Nothing is deleted until every disk has its snapshot. It can be run again after a failure."""
-    found = {path: _vm(api, path) for path in inputs["vms"]}
-    vms = {path: vm for path, vm in found.items() if vm and vm["id"] == inputs["vms"][path]}
+    """Stops Toolkit's VMs, takes a snapshot of each disk, and only then deletes the cluster.
+
+    It can be run again after a failure.
+    """
+    vms = _toolkit_vms(api, inputs["vms"])
     # A shutdown has Slurm save its queue, and ends the controller's making of nodes.
     progress(f"Stopping Toolkit's {len(vms)} VM(s).")
     stop = (api.call(COMPUTE, "POST", f"{path}/stop", discardLocalSsd="true") for path in vms)
@@ -36,9 +43,36 @@ def retire(api: Api, inputs: Inputs) -> None:
                 progress(f"{path} is still in use, and stays.")
 
 
+def _toolkit_vms(api: Api, ids: dict[str, str]) -> dict[str, Json]:
+    """Returns those of Toolkit's VMs that still exist, by path. It refuses if any cannot be retired."""
+    found = {path: _vm(api, path) for path in ids}
+    vms = {path: vm for path, vm in found.items() if vm and (vm["id"] == ids[path] or not _is_ours(vm))}
+    reasons = []
+    for path, vm in vms.items():
+        if vm["id"] != ids[path]:
+            reasons.append(
+                f"{path} has the id {vm['id']}, but had {ids[path]} in Terraform's state, so it was made "
+                f"again since. If it is still this cluster's, write '{vm['id']}' for it under takes_over in "
+                "hpcstack:adopted, in the stack's file. If it is not, rename or delete it."
+            )
+        elif vm.get("deletionProtection"):
+            reasons.append(
+                f"{path} is protected against deletion. To let it go, run: "
+                f"gcloud compute instances update {COMPUTE_API}{path} --no-deletion-protection"
+            )
+    if reasons:
+        raise TakeoverRefused("\n".join([*reasons, "Then run `up` again. Nothing was stopped or deleted."]))
+    return vms
+
+
+def _is_ours(vm: Json) -> bool:
+    """Says whether hpcstack made this VM, which then has the name of one that was retired earlier."""
+    return any(item["key"] == "hpcstack-group" for item in vm.get("metadata", {}).get("items", ()))
+
+
 def _vm(api: Api, path: str) -> Json | None:
     try:
-        return api.call(COMPUTE, "GET", path, fields="id,disks/source")
+        return api.call(COMPUTE, "GET", path, fields="id,deletionProtection,disks/source,metadata/items/key")
     except ApiError as error:
         if error.status == 404:
             return None
@@ -56,7 +90,7 @@ def _snapshot(api: Api, disk: str) -> Json:
 
 
 def _nodes(api: Api, inputs: Inputs) -> list[str]:
-    """Neither ours, nor those of another deployment's cluster of the same name."""
+    """Returns Toolkit's compute nodes: not ours, nor those of another deployment's cluster of this name."""
     named = re.compile(rf"{inputs['cluster']}-({'|'.join(inputs['nodesets'])})-\d+")
     return [
         f"projects/{inputs['project']}/zones/{zone}/instances/{vm['id']}"

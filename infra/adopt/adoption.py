@@ -1,83 +1,124 @@
-"""What a takeover would do to each resource, and why it must not happen."""
+"""Decides what a takeover does to each resource, and finds the reasons to refuse it."""
 
+import copy
 import re
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from components.cloud_model.values import Properties, reveal
 from components.core.findings import listing
 from components.slurm.controller.settings import ControllerSettings
 from infra.adopt import kinds
 from infra.adopt.checkpoint import checkpoint
+from infra.adopt.clusters import Comparison, compare_cluster
 from infra.adopt.kinds import Fate
 from infra.adopt.matching import Matching
-from infra.adopt.terraform import Old
+from infra.adopt.safeguards import lost_safeguards
+from infra.adopt.terraform import TerraformResource
+from infra.deployed.loader import load
+from infra.deployed.model import Deployed
 from infra.deployment import deploy
 from infra.recording import record
 from infra.rehearsal.obstacles import obstacles
-from infra.rehearsal.steps import Rehearsal
+from infra.rehearsal.state import existing_in
+from infra.rehearsal.steps import Rehearsal, Step
 from infra.resource_names import spoken
 from infra.stack import CheckedStack
 
 # Modules that make nothing lasting, or whose VMs and templates are made anew.
 _MAY_BE_NEW = ("scripts", "scheduler", "compute", "remote-desktop", "monitoring", "packer")
 _GRANTS = (kinds.KEPT["google_project_iam_member"], kinds.KEPT["google_project_service"])
+# As the controller, startup-script, and the set-up of Spack and Ramble name theirs.
+_SCRIPT_BUCKET = re.compile(r"\.google_storage_bucket\.(buckets|configs_bucket|bucket)(\[|$)")
 _WAY_OUT = "To leave it alone, take its module out of the blueprint and pass --leave {}."
 
 
 @dataclass(frozen=True)
 class Verdict:
-    old: Old
+    old: TerraformResource
     fate: Fate
     changes: tuple[str, ...] = ()  # the inputs that the first `up` updates in place
+    # Toolkit made this bucket for its own scripts, and nothing needs it after the takeover.
+    holds_only_scripts: bool = False
 
 
 @dataclass(frozen=True)
 class Adoption:
-    verdicts: list[Verdict]
     refusals: list[str]
-    checkpoint: Properties
+    verdicts: list[Verdict] = field(default_factory=list)
+    clusters: list[Comparison] = field(default_factory=list)
+    checkpoint: Properties = field(default_factory=dict)
+    deployed: Deployed = field(default_factory=Deployed)  # the stack, once the checkpoint is imported
 
 
 def adoption_of(
-    stack: CheckedStack, state: Sequence[Old], left: Collection[str], project: str, name: str
+    stack: CheckedStack, state: Sequence[TerraformResource], leave: Collection[str], project: str, name: str
 ) -> Adoption:
-    taken = [old for old in state if old.module not in left]
+    """Rehearses the first `up` against the very state that will be imported."""
+    taken = [old for old in state if old.module not in leave]
+    if gaps := list(_gaps(taken)):
+        return Adoption(gaps)
     matching = Matching(taken)
     record(lambda: deploy(stack), matching, name, preview=False, project=project)
-    rehearsal = Rehearsal(list(matching.kept.values()))
+    imported = checkpoint(list(matching.kept.values()), matching.registered, project, name)
+    deployed = load(copy.deepcopy(imported))
+    rehearsal = Rehearsal(existing_in(deployed))
     record(lambda: deploy(stack), rehearsal, name, preview=False, project=project)
     steps = {step.old.urn: step for step in rehearsal.steps if step.old}
 
-    verdicts, refusals = [], list(_mismatches(stack, taken, matching))
+    verdicts, refusals = [], list(_not_in_the_state(stack, matching))
     for old in state:
-        kept = matching.kept.get(old)
-        step = steps.get(kept.urn) if kept else None
-        fate = Fate.KEPT if kept else _fate(stack, old, left)
-        if fate is None:
+        if kept := matching.kept.get(old):
+            step = steps.get(kept.urn)
+            verdicts.append(Verdict(old, Fate.KEPT, tuple(sorted(step.changed)) if step else ()))
+            refusals += _reasons_not_to_keep(old, kept.outputs, matching.registered[kept.urn].inputs, step)
+        elif verdict := _verdict_if_not_kept(stack, old, leave):
+            verdicts.append(verdict)
+        else:
             refusals.append(_why_not(stack, old))
-        elif old.is_half_made and fate is Fate.KEPT:
-            refusals.append(
-                f"{old.address} is tainted or half replaced. Have Terraform finish, or untaint it."
-            )
-        elif step and step.action != "update":
-            refusals.append(
-                f"{old.address} ({old.name}) would be replaced, and what it holds lost, as the blueprint "
-                "differs "
-                "from it in "
-                f"{_differences(step.old.inputs if step.old else {}, step.resource.inputs, step.changed)}."
-            )
-        if fate:
-            verdicts.append(Verdict(old, fate, tuple(sorted(step.changed)) if step else ()))
     refusals += (
         f"{each.step.resource.module}: {spoken(each.step.resource.type, each.step.resource.inputs)}: "
         f"{each.reason}"
         for each in obstacles(rehearsal)
         if each.step.action == "update"
     )
-    return Adoption(
-        verdicts, refusals, checkpoint(list(matching.kept.values()), matching.registered, project, name)
-    )
+    left = [old for old in state if old.module in leave]
+    clusters = [
+        compare_cluster(module.id, module.settings, taken, left, matching.new)
+        for module in stack.blueprint.modules.values()
+        if isinstance(module.settings, ControllerSettings)
+    ]
+    refusals += (refusal for cluster in clusters for refusal in cluster.refusals)
+    return Adoption(refusals, verdicts, clusters, imported, deployed)
+
+
+def _gaps(state: Sequence[TerraformResource]) -> Iterator[str]:
+    """Names the resources whose state lacks an attribute that the takeover needs."""
+    for old in (old for old in state if old.type in (*kinds.KEPT, kinds.VM, kinds.TEMPLATE)):
+        if missing := [path for path in ("id", *kinds.NEEDED.get(old.type, ())) if not old.get(path)]:
+            yield (
+                f"{old.address} has no usable {listing(missing)}: in the state, that is missing, empty or "
+                "sensitive. Run `terraform apply -refresh-only`, with no sensitive variable behind it, and "
+                "pull the state again."
+            )
+
+
+def _reasons_not_to_keep(
+    old: TerraformResource, outputs: Properties, sent: Properties, step: Step | None
+) -> Iterator[str]:
+    if old.is_half_made:
+        yield f"{old.address} is tainted or half replaced. Have Terraform finish, or untaint it."
+    elif step and step.action != "update":
+        yield (
+            f"{old.address} ({old.name}) would be replaced, and what it holds lost, as the blueprint differs "
+            f"from it in {_differences(step.old.inputs if step.old else {}, sent, step.changed)}."
+        )
+    elif lost := lost_safeguards(old, outputs, sent):
+        yield (
+            f"{old.address} ({old.name}) would not stay as it is: {'; '.join(lost)}. Make the blueprint "
+            "say what is deployed. If it cannot, change the resource with Terraform first. "
+            f"{_WAY_OUT.format(old.module)}"
+        )
 
 
 def _differences(old: Properties, new: Properties, names: Collection[str]) -> str:
@@ -85,23 +126,26 @@ def _differences(old: Properties, new: Properties, names: Collection[str]) -> st
     return listing(f"{name} ({old.get(name)}, not {reveal(new).get(name)})" for name in shown)
 
 
-def _fate(stack: CheckedStack, old: Old, left: Collection[str]) -> Fate | None:
-    """Of a resource that is not kept."""
+def _verdict_if_not_kept(
+    stack: CheckedStack, old: TerraformResource, leave: Collection[str]
+) -> Verdict | None:
+    """Decides whether a resource that is not kept is deleted or left unmanaged. None refuses it."""
     module = stack.blueprint.modules.get(old.module)
     if old.type in kinds.DROPPED:
-        return Fate.DROPPED
-    if old.module in left:
-        return Fate.LEFT
+        return Verdict(old, Fate.DROPPED)
+    if old.module in leave:
+        return Verdict(old, Fate.LEFT)
     if module is None:
         return None
     if old.type in (kinds.VM, kinds.TEMPLATE) and isinstance(module.settings, ControllerSettings):
-        return Fate.MADE_ANEW
-    holds_only_scripts = old.type == "google_storage_bucket" and module.kind.role in ("scripts", "scheduler")
+        return Verdict(old, Fate.MADE_ANEW)
+    if old.type == kinds.BUCKET and module.kind.role in ("scripts", "scheduler"):
+        return Verdict(old, Fate.LEFT, holds_only_scripts=bool(_SCRIPT_BUCKET.search(old.address)))
     is_dynamic_template = old.type == kinds.TEMPLATE and module.kind.role == "compute"
-    return Fate.LEFT if old.type in kinds.LEFT or holds_only_scripts or is_dynamic_template else None
+    return Verdict(old, Fate.LEFT) if old.type in kinds.LEFT or is_dynamic_template else None
 
 
-def _why_not(stack: CheckedStack, old: Old) -> str:
+def _why_not(stack: CheckedStack, old: TerraformResource) -> str:
     if old.module not in stack.blueprint.modules:
         return f"{old.address} is of no module in the blueprint. Add it, or pass --leave {old.module}."
     if old.type in kinds.KEPT:
@@ -115,24 +159,14 @@ def _why_not(stack: CheckedStack, old: Old) -> str:
     )
 
 
-def _mismatches(stack: CheckedStack, state: Sequence[Old], matching: Matching) -> Iterator[str]:
-    """What the blueprint has, and the state lacks."""
+def _not_in_the_state(stack: CheckedStack, matching: Matching) -> Iterator[str]:
+    """Names the lasting resources that the blueprint makes and the state lacks."""
     modules = stack.blueprint.modules
     for new in matching.new:
         is_lasting = new.type in kinds.KEPT.values() and new.type not in _GRANTS
         if is_lasting and modules[str(new.module)].kind.role not in _MAY_BE_NEW:
             yield (
                 f"{new.module}: the blueprint has {spoken(new.type, new.inputs)}, and the state has not. "
-                "Give the "
-                "state of every group, and the vars that it was deployed with. Add new modules afterwards."
+                "Give the state of every group, and the vars that it was deployed with. Add new modules "
+                "afterwards."
             )
-    for module in modules.values():
-        if isinstance(cluster := module.settings, ControllerSettings):
-            own = [old for old in state if old.module == module.id]
-            if not any(
-                old.id.endswith(f"/zones/{cluster.zone}/instances/{cluster.controller_name}") for old in own
-            ):
-                yield f"{module.id}: the state has no controller {cluster.controller_name} in {cluster.zone}."
-            deployed = {key for old in own for key in re.findall(r'nodeset_template\["(\w+)"\]', old.address)}
-            if missing := deployed - {nodeset.short_name for nodeset in cluster.vm_nodesets}:
-                yield f"{module.id}: the blueprint lacks the deployed nodesets {listing(sorted(missing))}."

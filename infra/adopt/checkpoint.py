@@ -1,27 +1,56 @@
-"""A Pulumi state that holds the kept resources, for `pulumi stack import`.
+"""Writes a Pulumi state that holds the kept resources, for `pulumi stack import`.
 
 Pulumi's `import` option is not used. Left in a program it can delete what it imported, and it reads some of
 Filestore's inputs as empty, which plans a replacement.
 """
 
+import uuid
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 
 from components.cloud_model.values import Properties
+from components.deploy.pulumi_internals import gcp_version
+from infra.deployed.release import RELEASE
+from infra.deployed.resources import RECORD
 from infra.recording import Registration
 from infra.rehearsal.state import Existing
+
+_PROVIDER = "pulumi:providers:gcp"
+# Not `slurmConf`, by which `Deployed` would take Toolkit's cluster for ours.
+_COMPONENT_INPUTS = ("module", "store", "previousIds")
 
 
 def checkpoint(
     kept: Sequence[Existing], registered: Mapping[str, Registration], project: str, stack: str
 ) -> Properties:
-    root = f"urn:pulumi:{stack}::{project}::pulumi:pulumi:Stack::{project}-{stack}"
-    entries: dict[str, Properties] = {root: {"urn": root, "custom": False, "type": "pulumi:pulumi:Stack"}}
+    prefix, version = f"urn:pulumi:{stack}::{project}", gcp_version()
+    root = f"{prefix}::pulumi:pulumi:Stack::{project}-{stack}"
+    record = f"{prefix}::{RECORD}::deployed"
+    # Under the name that the engine gives it. Without it, a refresh takes the newest plugin of any version.
+    provider, provider_id = f"{prefix}::{_PROVIDER}::default_{version.replace('.', '_')}", str(uuid.uuid4())
+    entries: dict[str, Properties] = {
+        root: {"urn": root, "custom": False, "type": "pulumi:pulumi:Stack"},
+        record: {
+            "urn": record,
+            "custom": False,
+            "type": RECORD,
+            "inputs": {"release": RELEASE},
+            "parent": root,
+        },
+        provider: {
+            "urn": provider,
+            "custom": True,
+            "type": _PROVIDER,
+            "id": provider_id,
+            "inputs": {"version": version},
+            "outputs": {"version": version},
+        },
+    }
 
     def add_component(urn: str) -> None:
         if urn not in entries:
             add_component((component := registered[urn]).parent)
-            inputs = {"module": component.inputs.get("module")}
+            inputs = {name: component.inputs[name] for name in _COMPONENT_INPUTS if name in component.inputs}
             entries[urn] = {
                 "urn": urn,
                 "custom": False,
@@ -41,6 +70,7 @@ def checkpoint(
             "inputs": resource.inputs,
             "outputs": resource.outputs,
             "parent": resource.parent,
+            "provider": f"{provider}::{provider_id}",
             "protect": resource.protect,
             "dependencies": [urn for urn in resource.depends_on if urn in entries],
         }

@@ -1,4 +1,4 @@
-"""What becomes of each type of Terraform resource. One that is not here is refused."""
+"""Says what becomes of each type of Terraform resource. A type that is not here is refused."""
 
 from enum import StrEnum
 
@@ -35,11 +35,25 @@ KEPT = {
     "google_storage_bucket": "gcp:storage/bucket:Bucket",
 }
 VM, TEMPLATE = "google_compute_instance_from_template", "google_compute_instance_template"
+BUCKET, OBJECT = "google_storage_bucket", "google_storage_bucket_object"
 LEFT = (
     "google_monitoring_dashboard",
     "google_service_account_iam_member",
     "google_storage_bucket_iam_binding",
     "google_storage_bucket_iam_member",
-    "google_storage_bucket_object",
+    OBJECT,
 )
 DROPPED = ("local_file", "null_resource", "random_id", "random_uuid", "terraform_data", "time_sleep")
+
+# The attributes, beside `id`, that the blueprint cannot tell and that a takeover cannot do without.
+NEEDED = {
+    VM: ("instance_id",),
+    "google_compute_address": ("address",),
+    "google_compute_global_address": ("name", "address"),
+    "google_filestore_instance": ("name", "tier", "file_shares.capacity_gb", "networks.ip_addresses"),
+    "google_lustre_instance": ("instance_id", "capacity_gib", "mount_point"),
+    "google_netapp_storage_pool": ("name",),
+    "google_netapp_volume": ("mount_options.export_full",),
+    "google_service_networking_connection": ("peering",),
+    BUCKET: ("name",),
+}

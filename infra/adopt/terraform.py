@@ -1,16 +1,20 @@
-"""The resources of Terraform's state files, which are only ever read."""
+"""Reads the resources of Terraform's state files. It never writes to them."""
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
+from components.cloud_model.values import child
+
+_EMPTY: tuple[object, ...] = (None, "", [], {})
+
 
 class UnreadableState(Exception):
-    """The message names the file, and quotes nothing of it."""
+    """A file is no Terraform state. The message names the file, and quotes nothing of it."""
 
 
 class _Instance(BaseModel):
@@ -36,16 +40,19 @@ class _State(BaseModel):
 
 
 @dataclass(frozen=True, eq=False)
-class Old:
+class TerraformResource:
     address: str
     type: str
-    attributes: dict[str, Any]  # without the sensitive ones
+    attributes: dict[str, Any]  # without those that are null, empty or sensitive
+    sensitive: frozenset[str]  # the attributes of which a sensitive value was left out
     schema_version: int
     is_half_made: bool
+    # Of a bucket's object. It may hold secrets, so only names and mounts are ever taken from it.
+    content: str = field(repr=False)
 
     @property
     def module(self) -> str:
-        """Toolkit names each Terraform module after its id in the blueprint."""
+        """Returns its module's id in the blueprint, after which Toolkit names each Terraform module."""
         return match[1] if (match := re.match(r"module\.([-\w]+)", self.address)) else ""
 
     @property
@@ -58,12 +65,19 @@ class Old:
             next(filter(None, map(self.attributes.get, ("role", "account_id", "name", "service"))), self.id)
         )
 
+    def get(self, path: str) -> Any:
+        """Returns the attribute at a dotted path, or None. A step into a block takes its first item."""
+        value: Any = self.attributes
+        for step in path.split("."):
+            value = child(child(value, 0) if isinstance(value, list) else value, step)
+        return value
 
-def read(paths: Sequence[Path]) -> list[Old]:
-    return list({(old.address, old.id): old for path in paths for old in _resources(path)}.values())
+
+def read(paths: Sequence[Path]) -> list[TerraformResource]:
+    return list({(each.address, each.id): each for path in paths for each in _resources(path)}.values())
 
 
-def _resources(path: Path) -> Iterator[Old]:
+def _resources(path: Path) -> Iterator[TerraformResource]:
     try:
         state = _State.model_validate_json(path.read_text(encoding="utf-8-sig"))
     except (ValidationError, UnicodeDecodeError):
@@ -74,19 +88,48 @@ def _resources(path: Path) -> Iterator[Old]:
         for instance in resource.instances:
             key = instance.index_key
             index = "" if key is None else f'["{key}"]' if isinstance(key, str) else f"[{key}]"
-            for steps in instance.sensitive_attributes:
-                _blank(instance.attributes, [step["value"] for step in steps])
-            address = ".".join(filter(None, (resource.module, resource.type, resource.name + index)))
-            is_half_made = bool(instance.status or instance.deposed)
-            yield Old(address, resource.type, instance.attributes, instance.schema_version, is_half_made)
+            content = str(instance.attributes.get("content") or "")
+            marked = ([_key(step) for step in steps] for steps in instance.sensitive_attributes if steps)
+            sensitive = frozenset(str(way[0]) for way in marked if _erase(instance.attributes, way))
+            yield TerraformResource(
+                address=".".join(filter(None, (resource.module, resource.type, resource.name + index))),
+                type=resource.type,
+                attributes=_without_blanks(instance.attributes),
+                sensitive=sensitive,
+                schema_version=instance.schema_version,
+                is_half_made=bool(instance.status or instance.deposed),
+                content=content,
+            )
 
 
-def _blank(value: Any, steps: list[Any]) -> None:
-    """An index is written as {"value": 0, "type": "number"}."""
-    *way, last = (step["value"] if isinstance(step, dict) else step for step in steps)
+def _key(step: dict[str, Any]) -> Any:
+    """Returns the name or index in one step of a path. An index reads {"value": 0, "type": "number"}."""
+    value = step.get("value")
+    return value.get("value") if isinstance(value, dict) else value
+
+
+def _erase(value: Any, path: list[Any]) -> bool:
+    """Erases what is at the path, and says whether there was anything."""
+    *way, last = path
     try:
         for step in way:
             value = value[step]
-        value[last] = None
+        erased, value[last] = value[last], None
     except (LookupError, TypeError):
-        return
+        return False
+    return erased not in _EMPTY
+
+
+def _without_blanks(block: dict[str, Any]) -> dict[str, Any]:
+    """Leaves out what is null or empty, so that an attribute has only one way to be absent."""
+    filled = {}
+    for name, value in block.items():
+        if isinstance(value, list):
+            items = (_without_blanks(item) if isinstance(item, dict) else item for item in value)
+            value = [item for item in items if item not in _EMPTY]
+        elif isinstance(value, dict):
+            # This is a map, such as labels, in which an empty text is a value.
+            value = {key: item for key, item in value.items() if item is not None}
+        if value not in _EMPTY:
+            filled[name] = value
+    return filled

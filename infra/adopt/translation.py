@@ -1,12 +1,15 @@
-"""From the attributes in Terraform's state to the properties in Pulumi's."""
+"""Translates the attributes in Terraform's state to the properties in Pulumi's."""
 
+import inspect
 import json
 import pkgutil
-from typing import Any
+from functools import cache
+from types import NoneType
+from typing import Any, get_args
 
 from components.cloud_model.values import Properties, reveal
 from components.deploy.pulumi_internals import output_properties
-from infra.adopt.terraform import Old
+from infra.adopt.terraform import TerraformResource
 
 # Pulumi's name for the labels that the program, and not somebody else, has set.
 _RENAMED = {"terraform_labels": "pulumi_labels"}
@@ -15,34 +18,69 @@ _EVEN_IF_UNSENT = ("description", "kmsKeyName", "kmsKey", "kmsConfig", "diskEncr
 _SECRET = ("raw_key", "rsa_encrypted_key")
 
 
-def outputs_of(old: Old, token: str) -> Properties:
-    _, place, name = token.split(":")
-    resource = pkgutil.resolve_name(f"pulumi_gcp.{place.partition('/')[0]}:{name}")
+def outputs_of(old: TerraformResource, token: str) -> Properties:
+    """Returns the outputs that pulumi-gcp would have stored for this resource."""
     attributes = {_RENAMED.get(key, key): value for key, value in old.attributes.items()}
     # Without its version, the provider would put the state through migrations that it has had.
-    return _block(attributes, resource) | {
+    return _block(attributes, _sdk_class(token)) | {
         "id": old.id,
         "__meta": json.dumps({"schema_version": str(old.schema_version)}),
     }
 
 
+def property_name(attribute: str, token: str) -> str | None:
+    """Returns Pulumi's name for a top-level attribute, if it has one."""
+    found = _property(attribute, _sdk_class(token))
+    return found[0] if found else None
+
+
+@cache
+def input_names(token: str) -> frozenset[str]:
+    """Returns the names of the inputs that the provider takes for this type."""
+    known, arguments = output_properties(_sdk_class(token)), inspect.signature(_sdk_class(f"{token}Args"))
+    return frozenset(known[name][0] for name in arguments.parameters if name in known)
+
+
+@cache
+def computed_names(token: str) -> frozenset[str]:
+    """Returns the properties that always have a value, because Google supplies one if none is sent."""
+    kind, names = _sdk_class(token), set()
+    for python_name, (name, _, _) in output_properties(kind).items():
+        [value_type] = get_args(getattr(kind, python_name).fget.__annotations__["return"])
+        if NoneType not in get_args(value_type):
+            names.add(name)
+    return frozenset(names)
+
+
+def _sdk_class(token: str) -> type:
+    _, place, name = token.split(":")
+    found: type = pkgutil.resolve_name(f"pulumi_gcp.{place.partition('/')[0]}:{name}")
+    return found
+
+
+@cache
+def _property(attribute: str, kind: type) -> tuple[str, bool, type | None] | None:
+    known = output_properties(kind)
+    # Pulumi makes the name of a list plural.
+    spellings = (attribute, f"{attribute}s", f"{attribute}es", f"{attribute.removesuffix('y')}ies")
+    return next((known[each] for each in spellings if each in known), None)
+
+
 def _block(attributes: dict[str, Any], kind: type) -> Properties:
-    known, block = output_properties(kind), {}
+    block = {}
     for key, value in attributes.items():
-        # Pulumi makes the name of a list plural.
-        spellings = (key, f"{key}s", f"{key}es", f"{key.removesuffix('y')}ies")
-        found = next((known[each] for each in spellings if each in known), None)
-        if found is None or value in (None, "", [], {}) or key in _SECRET:
+        found = _property(key, kind)
+        if found is None or key in _SECRET:
             continue
         name, is_list, inner = found
         if inner and isinstance(value, list):
-            value = [_block(item or {}, inner) for item in value]
+            value = [_block(item, inner) for item in value]
         block[name] = value[0] if isinstance(value, list) and not is_list else value
     return block
 
 
 def inputs_of(outputs: Properties, sent: Properties) -> Properties:
-    """What the resource really has, of all that the program sends."""
+    """Returns the value that the resource really has for each input that the program sends."""
     unsent = {key: outputs[key] for key in _EVEN_IF_UNSENT if key in outputs}
     return {**unsent, **_shaped(outputs, reveal(sent))}
 

@@ -1,4 +1,4 @@
-"""`hpcstack adopt`."""
+"""The command `hpcstack adopt`."""
 
 import json
 from collections import Counter
@@ -69,8 +69,8 @@ def adopt(
     stack, name = CheckedStack(checked), scaffold.STACK
     adoption = adoption_of(stack, state, leave, scaffold.project_name(folder), name)
     state_file = f"stacks/{scaffold.adopted_state(name)}"
-    guide = guide_for(stack, adoption, str(folder), name, state_file)
-    if not adoption.refusals:
+    guide = None if adoption.refusals else guide_for(stack, adoption, str(folder), name, state_file)
+    if guide:
         variables = {key: node.plain() for read in layers for key, node in read(Report()).entries.items()}
         files = scaffold.project_files(folder, blueprint, checked.files, variables, adopted=pins)
         write_new(files | {folder.resolve() / state_file: json.dumps(adoption.checkpoint, indent=1).encode()})
@@ -82,15 +82,15 @@ def adopt(
         report = {
             "resources": resources,
             "refusals": adoption.refusals,
-            **({} if adoption.refusals else asdict(guide)),
+            **(asdict(guide) if guide else {}),
         }
         output.print_json(report, checked.findings)
-    elif adoption.refusals:
+    elif guide:
+        _print(adoption, guide)
+    else:
         for refusal in adoption.refusals:
             click.echo(printable(f"error: {refusal}"), err=True)
         click.echo("Nothing was written.", err=True)
-    else:
-        _print(adoption, guide)
     raise SystemExit(1 if adoption.refusals else 0)
 
 
@@ -107,16 +107,20 @@ def _print(adoption: "Adoption", guide: "Guide") -> None:
     for fate in filter(counts.get, Fate):
         lines.append(f"{meanings[fate]} ({counts[fate]}):")
         for each in (each for each in adoption.verdicts if each.fate is fate):
-            old, changes = each.old, f"; updated in place: {', '.join(each.changes)}" * bool(each.changes)
+            old = each.old
+            changes = f"; updated in place: {', '.join(each.changes)}" if each.changes else ""
             name = old.address.rpartition(f"{old.type}.")[2] if fate is Fate.DROPPED else old.name
             lines.append(f"  {old.module}: {old.type.removeprefix('google_')} {name}{changes}")
     lines += ["", f"Downtime: {guide.downtime}"]
-    lines += [*["Lost:"] * bool(guide.lost), *(f"  {each}" for each in guide.lost)]
-    lines += [
-        "",
-        "Nothing has changed yet. The steps:",
-        *(f"  {n}. {step}" for n, step in enumerate(guide.steps, 1)),
-    ]
+    for title, items in (("Lost:", guide.lost), ("Not checked:", guide.unchecked)):
+        if items:
+            lines += [title, *(f"  {item}" for item in items)]
+    for title, steps in (
+        ("Nothing has changed yet. The steps:", guide.steps),
+        ("The way back, before `pulumi up`:", guide.way_back_before_up),
+        ("The way back, from `pulumi up` until the last step:", guide.way_back_after_up),
+    ):
+        lines += ["", title, *(f"  {number}. {step}" for number, step in enumerate(steps, 1))]
     click.echo("\n".join(map(printable, lines)))
 
 

@@ -100,8 +100,8 @@ class ToolkitCluster(Settings):
     vms: dict[Annotated[Text, matching(r"projects/[^/]+/zones/[^/]+/instances/[^/]+", "a VM's id")], Word] = (
         Field(
             default={},
-            description="Its controller and login nodes, each with its numeric id. A VM with another id is "
-            "spared.",
+            description="Its controller and login nodes, each with its numeric id. If one has another id, "
+            "`up` stops before it deletes anything.",
         )
     )
     templates: list[

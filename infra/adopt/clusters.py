@@ -1,0 +1,150 @@
+"""Compares the Slurm cluster that Toolkit deployed with the one that the blueprint describes."""
+
+import json
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from components.cloud_model.values import reveal
+from components.core.findings import listing
+from components.slurm.controller import bundle
+from components.slurm.controller.settings import ControllerSettings
+from infra.adopt import kinds
+from infra.adopt.terraform import TerraformResource
+from infra.adopt.toolkit_config import Mount, ToolkitConfig
+from infra.recording import Registration
+
+_AFTERWARDS = "Make the blueprint say what is deployed, and change it after the takeover."
+
+
+@dataclass(frozen=True)
+class Comparison:
+    module: str
+    settings: ControllerSettings
+    refusals: list[str]
+    knows_partitions: bool
+    knows_mounts: bool
+    unread: list[str]  # the files of Toolkit's configuration that the state does not give
+    dropped_mounts: list[str]  # of the modules that `--leave` names
+
+
+def compare_cluster(
+    module: str,
+    cluster: ControllerSettings,
+    taken: Sequence[TerraformResource],
+    left: Sequence[TerraformResource],
+    made: Sequence[Registration],
+) -> Comparison:
+    """`made` is what the blueprint creates, given the real addresses of what is kept."""
+    own = [old for old in taken if old.module == module]
+    config = ToolkitConfig(own)
+    refusals, dropped = [*_vm_differences(cluster, own), *_slurm_differences(cluster, config)], []
+    for whose, old, new in _changed_mounts(cluster, config, _planned_mounts(module, made)):
+        mounted = f"{_source(old)} on {old.local_mount}"
+        if new is None and any(_serves(resource, old) for resource in left):
+            dropped.append(mounted)
+        else:
+            refusals.append(
+                f"{whose} mounts {mounted}, and with this blueprint would mount "
+                f"{_source(new) if new else 'nothing'} there. Have it `use` the same file system, as a "
+                "pre-existing-network-storage module if you leave that unmanaged."
+            )
+    return Comparison(
+        module=module,
+        settings=cluster,
+        refusals=[f"{module}: {refusal}" for refusal in dict.fromkeys(refusals)],
+        knows_partitions=bool(config.partitions),
+        knows_mounts=config.knows_mounts,
+        unread=config.unread,
+        dropped_mounts=list(dict.fromkeys(dropped)),
+    )
+
+
+def _vm_differences(cluster: ControllerSettings, own: Sequence[TerraformResource]) -> Iterator[str]:
+    vms = [old for old in own if old.type == kinds.VM]
+    if not any(old.id.endswith(f"/zones/{cluster.zone}/instances/{cluster.controller_name}") for old in vms):
+        yield f"the state has no controller {cluster.controller_name} in {cluster.zone}."
+    elif len(vms) > 1 and not cluster.login_nodes:
+        yield f"the deployed cluster has login nodes, and the blueprint's has none. {_AFTERWARDS}"
+    for old in (old for old in vms if old.get("deletion_protection")):
+        yield (
+            f"{old.address} ({old.name}) has deletion_protection, and the takeover deletes it. "
+            "Switch that off with Terraform first."
+        )
+
+
+def _slurm_differences(cluster: ControllerSettings, config: ToolkitConfig) -> Iterator[str]:
+    lacking = config.nodesets.keys() - {nodeset.short_name for nodeset in cluster.all_nodesets}
+    if lacking:
+        yield f"the blueprint lacks the deployed nodesets {listing(sorted(lacking))}. {_AFTERWARDS}"
+    ours = {each.partition_name: each for each in cluster.sorted_partitions}
+    for name, deployed in config.partitions.items():
+        if name not in ours:
+            yield (
+                f"the blueprint lacks the deployed partition {name}, so Slurm would drop the jobs that are "
+                f"queued in it. {_AFTERWARDS}"
+            )
+        elif moved := deployed.nodesets - lacking - {each.short_name for each in ours[name].nodesets}:
+            yield f"the blueprint's partition {name} lacks nodeset {listing(sorted(moved))}. {_AFTERWARDS}"
+    if config.has_cloud_sql and not cluster.cloudsql:
+        yield f"the deployed accounting is in Cloud SQL, and the blueprint has no cloudsql. {_AFTERWARDS}"
+
+
+def _planned_mounts(module: str, made: Sequence[Registration]) -> dict[str, dict[str, Mount]]:
+    """Returns what each group of VMs will mount, by mount point, from the file that the agent gets."""
+    [file] = (each for each in made if each.name == f"{module}/cluster.json")
+    groups = json.loads(reveal(file.inputs)["content"])["groups"]
+    return {name: _by_point([Mount(**each) for each in group["mounts"]]) for name, group in groups.items()}
+
+
+def _changed_mounts(
+    cluster: ControllerSettings, config: ToolkitConfig, planned: dict[str, dict[str, Mount]]
+) -> Iterator[tuple[str, Mount, Mount | None]]:
+    """Yields who has a mount that would not stay, the mount, and what would take its place."""
+    exported = bundle.DEFAULT_MOUNTS if config.knows_mounts and config.has_default_mounts else ()
+    shared = [*(Mount(local_mount=path, remote_mount=path) for path in exported), *config.shared_mounts]
+    groups = {bundle.CONTROLLER_GROUP: ("the deployed cluster", config.login_mounts)}
+    for nodeset in cluster.all_nodesets:
+        if deployed := config.nodesets.get(nodeset.short_name):
+            groups[bundle.nodeset_group(nodeset)] = f"nodeset {nodeset.short_name}", deployed.network_storage
+    reported = []
+    for group, (whose, own) in groups.items():
+        for point, old in _by_point([*shared, *own]).items():
+            new = planned[group].get(point)
+            if not (new and _is_same(old, new)) and (old, new) not in reported:
+                reported.append((old, new))
+                yield whose, old, new
+
+
+def _by_point(mounts: Sequence[Mount]) -> dict[str, Mount]:
+    return {posixpath.normpath(mount.local_mount): mount for mount in mounts}
+
+
+def _is_same(one: Mount, other: Mount) -> bool:
+    return _remote(one) == _remote(other) and not _hosts(one).isdisjoint(_hosts(other))
+
+
+def _remote(mount: Mount) -> str:
+    return mount.remote_mount.removeprefix("gs://").strip("/")
+
+
+def _hosts(mount: Mount) -> set[str]:
+    """Returns the server's addresses. A blank stands for the controller, or for Cloud Storage."""
+    if mount.fs_type == "gcsfuse" or mount.server_ip == "$controller":
+        return {""}
+    return {host.partition("@")[0] for host in mount.server_ip.split(",")}
+
+
+def _source(mount: Mount) -> str:
+    if mount.fs_type == "gcsfuse":
+        return f"the bucket {_remote(mount)}"
+    if _hosts(mount) == {""}:
+        return f"the controller's own {mount.remote_mount}"
+    return f"{mount.server_ip}:{mount.remote_mount}"
+
+
+def _serves(resource: TerraformResource, mount: Mount) -> bool:
+    if mount.fs_type == "gcsfuse":
+        return resource.type == kinds.BUCKET and resource.name == _remote(mount)
+    return not _hosts(mount).isdisjoint(re.findall(r"\d+(?:\.\d+){3}", json.dumps(resource.attributes)))
