@@ -7,65 +7,17 @@ import yaml
 from click.testing import CliRunner
 
 from infra.cli import main
-from tests.support.blueprints import FILESTORE, blueprint, module, write
-from tests.support.more_modules import BUCKET
-
-SECRET = "hunter2"
-SHARE = "projects/test-project/locations/us-central1-a/instances/lab-0a1b2c3d"
-
-
-def resource(owner, kind, sensitive=(), **attributes):
-    paths = [[{"type": "get_attr", "value": name}] for name in sensitive]
-    instance = {"schema_version": 1, "attributes": attributes, "sensitive_attributes": paths}
-    return {
-        "module": f"module.{owner}",
-        "mode": "managed",
-        "type": kind,
-        "name": "it",
-        "instances": [instance],
-    }
-
-
-def share(**changes):
-    attributes = {
-        "id": SHARE,
-        "name": "lab-0a1b2c3d",
-        "project": "test-project",
-        "location": "us-central1-a",
-        "tier": "BASIC_SSD",
-        "protocol": "NFS_V3",
-        "file_shares": [{"name": "nfsshare", "capacity_gb": 2560}],
-        "networks": [
-            {
-                "network": "old",
-                "modes": ["MODE_IPV4"],
-                "connect_mode": "DIRECT_PEERING",
-                "ip_addresses": ["10.9.0.2"],
-            }
-        ],
-    }
-    return resource("home", "google_filestore_instance", **attributes | changes)
-
-
-def bucket():
-    attributes = {"id": "lab-ff00", "name": "lab-ff00", "project": "test-project", "location": "US-CENTRAL1"}
-    return resource("data", "google_storage_bucket", ["rpo"], rpo=SECRET, **attributes)
+from tests.support import toolkit_states
+from tests.support.toolkit_states import SECRET, SHARE, bucket, resource, share, storage_blueprint
 
 
 def adopt(folder, *groups, more=(), encoding="utf-8", **settings):
-    home = module(FILESTORE, network_id="projects/test-project/global/networks/old", **settings)
-    path = write(blueprint({"home": home, "data": module(BUCKET, random_suffix=True)}), folder)
-    words = ["adopt", folder / "new", "--blueprint", path, *more]
-    for number, resources in enumerate(groups):
-        state = folder / f"{number}.tfstate"
-        state.write_text(json.dumps({"version": 4, "resources": resources}), encoding=encoding)
-        words += ["--state", state]
-    return CliRunner().invoke(main, list(map(str, words)), catch_exceptions=False)
+    return toolkit_states.adopt(folder, storage_blueprint(**settings), *groups, more=more, encoding=encoding)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_the_states_of_two_groups_give_names_and_no_secret(tmp_path, encoding):
-    done = adopt(tmp_path, [share()], [bucket()], encoding=encoding)
+    done = adopt(tmp_path, [share()], [bucket(["rpo"], rpo=SECRET)], encoding=encoding)
 
     assert done.exit_code == 0, done.output
     config = yaml.safe_load((tmp_path / "new/stacks/Pulumi.dev.yaml").read_text())["config"]
@@ -113,6 +65,15 @@ def test_a_refusal_names_its_resource_and_writes_nothing(tmp_path, state, settin
     done = adopt(tmp_path, state, **settings)
     assert (done.exit_code, (tmp_path / "new").exists()) == (1, False)
     assert words in done.output
+
+
+@pytest.mark.parametrize("mark", [{"status": "tainted"}, {"deposed": "00000001"}])
+def test_a_tainted_or_half_replaced_resource_is_refused(tmp_path, mark):
+    home = share()
+    home["instances"][0] |= mark
+    done = adopt(tmp_path, [home, bucket()])
+    assert (done.exit_code, (tmp_path / "new").exists()) == (1, False)
+    assert "module.home.google_filestore_instance.it is tainted" in done.output
 
 
 def test_a_module_can_be_left(tmp_path):

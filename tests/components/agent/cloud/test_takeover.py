@@ -1,7 +1,7 @@
 import pytest
 
 from components.agent.cloud.api import ApiError
-from components.slurm.takeover import retire
+from components.slurm.takeover import TakeoverRefused, retire
 
 ZONE, REGION = "projects/p/zones/us-central1-a", "projects/p/regions/us-central1"
 TEMPLATE = "projects/p/global/instanceTemplates/lab-compute-n-1"
@@ -54,7 +54,8 @@ def test_toolkits_own_go_after_snapshots_of_stopped_vms(fake, api, inputs):
 
 def test_a_second_run_spares_the_new_controller(fake, api, inputs):
     retire(api, inputs)
-    fake.put(f"{ZONE}/instances/lab-controller", {"labels": LABELS, "disks": []})
+    metadata = {"items": [{"key": "hpcstack-group", "value": "controller"}]}
+    fake.put(f"{ZONE}/instances/lab-controller", {"labels": LABELS, "disks": [], "metadata": metadata})
     retire(api, inputs)
     assert fake.instances["lab-controller"]["status"] == "RUNNING"
 
@@ -64,3 +65,39 @@ def test_without_a_snapshot_nothing_is_deleted(fake, api, inputs):
     with pytest.raises(ApiError):
         retire(api, inputs)
     assert len(fake.instances) == 6
+
+
+def assert_untouched(fake):
+    assert [vm["status"] for vm in fake.instances.values()] == ["RUNNING"] * 6
+    assert (left(fake, "snapshots"), len(left(fake, "instanceTemplates"))) == ([], 1)
+
+
+@pytest.mark.parametrize("name", ["lab-controller", "lab-login-001"])
+def test_a_vm_with_another_id_is_refused_until_its_id_is_written_down(fake, api, inputs, name):
+    path = f"{ZONE}/instances/{name}"
+    real, inputs["vms"][path] = inputs["vms"][path], "1"
+    with pytest.raises(TakeoverRefused, match=f"{name} has the id {real}, but had 1 .* hpcstack:adopted"):
+        retire(api, inputs)
+    assert_untouched(fake)
+
+    inputs["vms"][path] = real
+    retire(api, inputs)
+    assert name not in fake.instances
+
+
+def test_a_vm_that_cannot_be_deleted_is_refused_before_the_downtime(fake, api, inputs):
+    fake.instances["lab-controller"]["deletionProtection"] = True
+    with pytest.raises(TakeoverRefused, match="lab-controller --no-deletion-protection"):
+        retire(api, inputs)
+    assert_untouched(fake)
+
+
+def test_a_run_that_stopped_between_two_deletions_is_finished_by_the_next(fake, api, inputs):
+    fake.fail(403, match="instances.delete", reason="forbidden")
+    with pytest.raises(ApiError):
+        retire(api, inputs)
+    fake.remove(f"{ZONE}/instances/lab-login-001")
+
+    retire(api, inputs)
+
+    assert left(fake, "instances") == ["lab-n-1", "lab-n-2", "lab-n-copy"]

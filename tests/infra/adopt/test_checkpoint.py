@@ -1,0 +1,50 @@
+"""The state that `adopt` writes for `pulumi stack import`."""
+
+from importlib.metadata import version
+
+import pytest
+
+from infra.deployed.loader import load
+from infra.deployed.release import RELEASE
+from tests.support import toolkit_states as toolkit
+from tests.support.engine import Stack
+
+
+@pytest.fixture
+def deployed(tmp_path):
+    toolkit.adopt(tmp_path, toolkit.cluster_blueprint(), toolkit.cluster_state())
+    return load(toolkit.checkpoint(tmp_path))
+
+
+def test_what_holds_data_is_protected(deployed):
+    protected = {each.id.rpartition("/")[2] for each in deployed.resources if each.entry.get("protect")}
+    assert protected == {"lab-ff00", "lab-0a1b2c3d", "lab-controller-save"}
+
+
+def test_it_names_its_release_and_its_stores_but_no_cluster_yet(deployed):
+    assert (deployed.release, deployed.record, deployed.clusters) == (RELEASE, None, [])
+    stores = {module: each.in_use.name for module, each in deployed.stores.items()}
+    assert stores == {"home": "lab-0a1b2c3d", "ctl": "lab-controller-save"}
+
+
+def test_every_resource_names_the_provider_that_hpcstack_needs(deployed):
+    [provider] = (each for each in deployed.resources if each.type == "pulumi:providers:gcp")
+    assert provider.inputs == {"version": version("pulumi-gcp")}
+    named = {each.entry.get("provider") for each in deployed.resources if each.type.startswith("gcp:")}
+    assert named == {f"{provider.urn}::{provider.id}"}
+
+
+@pytest.mark.slow
+@pytest.mark.engine
+def test_the_engine_takes_that_provider_for_its_own(tmp_path):
+    toolkit.adopt(tmp_path, toolkit.storage_blueprint(), [toolkit.share(), toolkit.bucket()])
+    imported = toolkit.checkpoint(tmp_path)["deployment"]["resources"]
+    stack = Stack(tmp_path / "new")
+
+    stack.up()
+
+    before, after = (
+        [(each["urn"], each["id"]) for each in state if each["type"] == "pulumi:providers:gcp"]
+        for state in (imported, stack.state())
+    )
+    assert after == before
