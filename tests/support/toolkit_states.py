@@ -91,7 +91,9 @@ def storage_blueprint(data=None, **settings):
 
 def cluster_blueprint(**changes):
     """Goes with `cluster_state`."""
-    base = b.cluster(net=b.module(EXISTING_VPC, network_name="old"), home=b.setting(filestore_tier="BASIC_SSD"))
+    base = b.cluster(
+        net=b.module(EXISTING_VPC, network_name="old"), home=b.setting(filestore_tier="BASIC_SSD")
+    )
     data = {"id": "data", **b.module(BUCKET, random_suffix=True)}
     base["deployment_groups"][0]["modules"].insert(0, data)
     return b.changed(b.changed(base, {"ctl": {"use": ["net", "home", "data", "queue", "login"]}}), changes)
@@ -125,17 +127,22 @@ def cluster_state(files=None):
             type="pd-ssd",
             size=50,
         ),
-        resource("ctl.module.bucket[0]", "google_storage_bucket", label="buckets", id="slurm-1", name="slurm-1"),
+        resource(
+            "ctl.module.bucket[0]", "google_storage_bucket", label="buckets", id="slurm-1", name="slurm-1"
+        ),
         *(config_file(path, content) for path, content in config.items() if content is not None),
     ]
 
 
 def network_blueprint():
     """Goes with `network_state`."""
-    modules = netapp()
+    modules = netapp(volume_name="lab-volume")
     modules["net"] = b.module(b.VPC, ips_per_nat=1, enable_internal_traffic=False)
-    peering = {"network_id": OLD_NETWORK, "private_vpc_connection_peering": "servicenetworking-googleapis-com"}
-    return b.blueprint(modules | {"scratch": b.module(b.LUSTRE, **peering)})
+    peering = {
+        "network_id": OLD_NETWORK,
+        "private_vpc_connection_peering": "servicenetworking-googleapis-com",
+    }
+    return b.blueprint(modules | {"scratch": b.module(b.LUSTRE, remote_mount="lustrefs", **peering)})
 
 
 def network_state():
@@ -144,7 +151,9 @@ def network_state():
     place = f"{PROJECT}/locations/us-central1"
     rule = {"allowed_clients": "10.0.0.0/24", "access_type": "READ_ONLY", "has_root_access": "false"}
     return [
-        _named("net", "compute_network", NETWORK, auto_create_subnetworks=False, mtu=1460, routing_mode="GLOBAL"),
+        _named(
+            "net", "compute_network", NETWORK, auto_create_subnetworks=False, mtu=1460, routing_mode="GLOBAL"
+        ),
         _named(
             "net",
             "compute_subnetwork",

@@ -7,7 +7,6 @@ import pytest
 from infra.deployed.loader import load
 from infra.deployed.release import RELEASE
 from tests.support import toolkit_states as toolkit
-from tests.support.engine import Stack
 
 
 @pytest.fixture
@@ -32,19 +31,3 @@ def test_every_resource_names_the_provider_that_hpcstack_needs(deployed):
     assert provider.inputs == {"version": version("pulumi-gcp")}
     named = {each.entry.get("provider") for each in deployed.resources if each.type.startswith("gcp:")}
     assert named == {f"{provider.urn}::{provider.id}"}
-
-
-@pytest.mark.slow
-@pytest.mark.engine
-def test_the_engine_takes_that_provider_for_its_own(tmp_path):
-    toolkit.adopt(tmp_path, toolkit.storage_blueprint(), [toolkit.share(), toolkit.bucket()])
-    imported = toolkit.checkpoint(tmp_path)["deployment"]["resources"]
-    stack = Stack(tmp_path / "new")
-
-    stack.up()
-
-    before, after = (
-        [(each["urn"], each["id"]) for each in state if each["type"] == "pulumi:providers:gcp"]
-        for state in (imported, stack.state())
-    )
-    assert after == before

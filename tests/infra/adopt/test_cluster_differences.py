@@ -36,7 +36,11 @@ def test_the_same_cluster_keeps_its_queue_and_no_secret_is_copied(tmp_path):
             "mounts 10.9.0.2:/nfsshare on /home, and with this blueprint would mount the controller's own",
         ),
         ({"ctl": {"use": ["net", "home", "queue", "login"]}}, {}, "mounts the bucket lab-ff00 on /mnt"),
-        ({}, {"config": {"network_storage": [HOME | {"server_ip": "10.9.9.9"}]}}, "mounts 10.9.9.9:/nfsshare"),
+        (
+            {},
+            {"config": {"network_storage": [HOME | {"server_ip": "10.9.9.9"}]}},
+            "mounts 10.9.9.9:/nfsshare",
+        ),
         ({}, {"config": {"network_storage": [DATA]}}, "mounts the controller's own /home on /home"),
         ({}, {"nodeset_configs/nodes": {"network_storage": [APPS]}}, "nodeset nodes mounts 10.1.1.1:/x"),
         ({}, {"login_group_configs/login": {"network_storage": [APPS]}}, "mounts 10.1.1.1:/x on /apps"),

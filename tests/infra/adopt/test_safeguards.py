@@ -103,7 +103,9 @@ def test_a_volumes_export_rules_are_pinned(tmp_path):
 
 
 def test_the_blueprint_may_add_a_safeguard(tmp_path):
-    document = storage_blueprint({"public_access_prevention": "enforced"}, deletion_protection={"enabled": True})
+    document = storage_blueprint(
+        {"public_access_prevention": "enforced"}, deletion_protection={"enabled": True}
+    )
     state = [share(deletion_protection_enabled=False), bucket(public_access_prevention="inherited")]
     assert toolkit.report(tmp_path, document, state)["refusals"] == []
 
@@ -116,7 +118,11 @@ def test_a_blueprint_that_weakens_a_safeguard_is_refused(tmp_path):
 
     assert "deletionProtectionEnabled is true, and would be unset" in home
     assert "fileShares.nfsExportOptions is" in home
-    for words in ("versioning.enabled is true", "retentionDurationSeconds is 2592000", "forceDestroy is unset"):
+    for words in (
+        "versioning.enabled is true",
+        "retentionDurationSeconds is 2592000",
+        "forceDestroy is unset",
+    ):
         assert words in data
     assert not (tmp_path / "new").exists()
 

@@ -36,9 +36,14 @@ def kept():
     return {(each["pulumi_type"], each["id"]) for each in resources if each["action"] == "keep"}
 
 
+def providers(state):
+    return [(each["urn"], each["id"]) for each in state if each["type"] == "pulumi:providers:gcp"]
+
+
 @pytest.mark.engine
 def test_four_ups_replace_and_delete_nothing_that_is_kept(stack, kept):
-    assert {(each["type"], each["id"]) for each in stack.state() if "$gcp:" in each["urn"]} == kept
+    imported = stack.state()
+    assert {(each["type"], each["id"]) for each in imported if "$gcp:" in each["urn"]} == kept
     assert set(stack.preview().values()) == {"create", "update"}
 
     stack.up()
@@ -47,6 +52,8 @@ def test_four_ups_replace_and_delete_nothing_that_is_kept(stack, kept):
 
     state = stack.state()
     assert kept <= {(each["type"], each.get("id")) for each in state}
+    # The engine took the imported provider for its own, and made no other.
+    assert providers(state) == providers(imported)
     [share] = (each for each in state if each["type"] == "gcp:filestore/instance:Instance")
     assert (share["protect"], share["outputs"]["networks"][0]["ipAddresses"]) == (True, ["10.93.0.2"])
     [takeover] = (each for each in state if each["type"].endswith("Takeover"))

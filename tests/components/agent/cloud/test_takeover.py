@@ -93,10 +93,10 @@ def test_a_vm_that_cannot_be_deleted_is_refused_before_the_downtime(fake, api, i
 
 
 def test_a_run_that_stopped_between_two_deletions_is_finished_by_the_next(fake, api, inputs):
-    fake.fail(403, match="instances.delete", reason="forbidden")
+    fake.fail(403, match="instances.delete", skip=2, reason="forbidden")
     with pytest.raises(ApiError):
         retire(api, inputs)
-    fake.remove(f"{ZONE}/instances/lab-login-001")
+    assert len({"lab-controller", "lab-login-001"} & set(fake.instances)) == 1
 
     retire(api, inputs)
 
