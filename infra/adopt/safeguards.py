@@ -29,8 +29,13 @@ _MAY_CHANGE = {
     # Tuning that hpcstack leaves to Google.
     *("admissionPolicy", "enableHotTierAutoResize"),
 }
-# To switch these off only makes a `destroy` do less.
-_MAY_BE_DROPPED = ("forceDestroy", "disableOnDestroy")
+# Without one of these values a `destroy` does no more than with it.
+_MAY_BE_DROPPED = (
+    ("forceDestroy", True),
+    ("disableOnDestroy", True),
+    ("deletionPolicy", "DEFAULT"),
+    ("deletionPolicy", "FORCE"),
+)
 # To gain anything at or under these lets more in, or deletes more.
 _MAY_NOT_BE_GAINED = (
     *("allows", "disabled", "sourceRanges", "sourceServiceAccounts", "sourceTags"),
@@ -113,7 +118,7 @@ def _is_harmless(actual: Any, wanted: Any, path: str) -> bool:
     if actual is None:
         return wanted is None or path.partition(".")[0] not in _MAY_NOT_BE_GAINED
     if wanted is None:
-        return path in _MAY_BE_DROPPED
+        return (path, actual) in _MAY_BE_DROPPED
     if not (isinstance(actual, list) and isinstance(wanted, list)):
         # A number is text in one release of the provider and not in the next.
         return links.name_one_thing(str(actual), str(wanted))

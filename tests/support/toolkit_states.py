@@ -232,6 +232,7 @@ def network_state():
             location="us-central1",
             share_name="lab-volume",
             storage_pool="pool-1",
+            deletion_policy="DEFAULT",
             protocols=["NFSV3"],
             capacity_gib="1024",
             export_policy=[{"rules": [rule | {"nfsv3": True, "nfsv4": False}]}],

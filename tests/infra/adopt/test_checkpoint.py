@@ -3,10 +3,14 @@
 from importlib.metadata import version
 
 import pytest
+from click.testing import CliRunner
 
+from infra.cli import main
 from infra.deployed.loader import load
+from infra.deployed.pulumi_cli import PulumiCli
 from infra.deployed.release import RELEASE
 from tests.support import toolkit_states as toolkit
+from tests.support.strict_apis import StrictApis, serving
 
 
 @pytest.fixture
@@ -31,3 +35,22 @@ def test_every_resource_names_the_provider_that_hpcstack_needs(deployed):
     assert provider.inputs == {"version": version("pulumi-gcp")}
     named = {each.entry.get("provider") for each in deployed.resources if each.type.startswith("gcp:")}
     assert named == {f"{provider.urn}::{provider.id}"}
+
+
+def test_backup_works_before_the_first_up(tmp_path, monkeypatch):
+    toolkit.adopt(tmp_path, toolkit.cluster_blueprint(), toolkit.cluster_state())
+    monkeypatch.setattr(PulumiCli, "export", lambda *_: toolkit.checkpoint(tmp_path))
+    monkeypatch.chdir(tmp_path / "new")
+    sources = []
+
+    def answer(method, _path, _query, body):
+        if method.endswith("instances.get"):
+            return {"fileShares": [{"name": "nfsshare"}]}
+        sources.append(body.get("sourceDisk") or body["sourceInstance"])
+        return {"status": "DONE", "selfLink": "done"} if method.startswith("compute") else {"done": True}
+
+    with serving(StrictApis(answer)) as environment:
+        done = CliRunner().invoke(main, ["backup", "--stack", "dev"], env=environment, catch_exceptions=False)
+
+    assert done.exit_code == 0, done.output
+    assert sources == [toolkit.SHARE, f"{toolkit.ZONE}/disks/lab-controller-save"]
