@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test test-slow test-cluster bench lint docs
+.PHONY: install demo test test-slow test-cluster test-soak bench lint docs
 
 install: .venv/installed
 	@# As pip does for an installed wheel; Python itself does not where bytecode writing is off.
@@ -24,6 +24,10 @@ test-slow: install
 
 test-cluster: install
 	$(BIN)/python -m tests.cluster
+
+# The two runs side by side try 200 sequences.
+test-soak: install
+	printf '%s\n' 1 2 | SEQUENCES=100 STEPS=15 xargs -P 2 -I RUN $(BIN)/pytest -q tests/real_path/test_sequences.py
 
 bench: install
 	$(BIN)/python -m tests.benchmarks.commands

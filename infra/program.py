@@ -6,12 +6,13 @@ from typing import Any
 
 import pulumi
 
-from components.core.findings import ERROR, WARNING
+from components.core.findings import ERROR, WARNING, listing
 from components.deploy import pulumi_internals
 from infra.blueprint import rendering
 from infra.deployed.loader import read_deployed
 from infra.deployed.model import Deployed
 from infra.deployed.pulumi_cli import PulumiCli, StateError
+from infra.deployed.repair import half_replaced
 from infra.deployment import deploy
 from infra.launch import collect_garbage_rarely
 from infra.operate.restore import transaction
@@ -42,6 +43,11 @@ def run() -> dict[str, Any]:
     deployed = _read_state(project)
     if deployed.pending_restore:
         raise pulumi.RunError(f"{deployed.pending_restore.advice} Nothing was changed.")
+    if (gone := half_replaced(deployed)) and not pulumi_internals.is_dry_run():
+        raise pulumi.RunError(
+            f"An earlier up stopped after it had deleted {listing(gone, limit=5)} to replace it. First run: "
+            f"hpcstack repair --stack {pulumi.get_stack()}\nNothing was changed."
+        )
     engine = EngineConfig(*pulumi_internals.engine_config())
     stack = check_stack(project, pulumi.get_stack(), engine=engine, deployed=deployed)
     _report_findings(project, stack)
@@ -99,11 +105,6 @@ def _rehearsed(stack: CheckedStack) -> str | None:
     except guard.CannotRehearse as error:
         pulumi.log.warn(f"This change is not rehearsed, so it may stop half way. {error}")
         return None
-    if any(resource.entry.get("pendingReplacement") for resource in stack.deployed.resources):
-        pulumi.log.warn(
-            "An earlier up stopped in the middle of a replacement. A Pulumi CLI older than 3.131 can finish "
-            "it only with --disable-integrity-checking."
-        )
     return (
         "\n".join(["This change would stop half way.", *reasons, "Nothing was changed."]) if reasons else None
     )

@@ -21,7 +21,7 @@ _PROVIDER = "pulumi:providers:"
 def replay(now: Deployed, order: Order) -> None:
     """Carries out an order. Pulumi is run with its targets, so it leaves all other resources as they are."""
     transaction = Transaction.of(now, order.plan) if pending_plan(now) in (None, order.plan) else None
-    if transaction is None or transaction.targets != order.targets:
+    if transaction is None or transaction.targets(order.direction) != order.targets:
         raise pulumi.RunError("The stack has changed since the restore was planned. Nothing was changed.")
     outputs = pulumi_internals.stack_urn().apply(lambda _: _register_all(transaction, order))
     for name in transaction.root.outputs:
@@ -35,7 +35,7 @@ def _register_all(transaction: Transaction, order: Order) -> Properties:
         transaction.journal, type=RESTORE, name="restore", parent=root.urn, propertyDependencies={}
     )
     registrar = _Registrar(transaction.now, set(order.targets))
-    substitution = walk(transaction.before, *transaction.work(order.direction), registrar.register)
+    substitution = walk(transaction.end(order.direction), registrar.register)
     for vm in transaction.before.vms:
         if vm.module == order.plan.module and order.direction == "finish":
             substitution.learn(f"{vm.name} --zone {vm.zone}", f"{vm.name} --zone {order.plan.location}")

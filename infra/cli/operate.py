@@ -1,4 +1,4 @@
-"""`hpcstack status` and `hpcstack logs`."""
+"""`hpcstack status`, `hpcstack logs` and `hpcstack repair`."""
 
 import re
 from dataclasses import asdict
@@ -8,7 +8,8 @@ import click
 
 from infra.blueprint.cost import dollars
 from infra.cli import output
-from infra.cli.deployed import connected, print_json, printable, stack_options
+from infra.cli.deployed import connected, print_json, printable, pulumi_cli, stack_options
+from infra.deployed.pulumi_cli import StateError
 
 if TYPE_CHECKING:
     from infra.operate.status import Status
@@ -81,4 +82,22 @@ def logs(vm: str, stack: str, lines: int, output_format: str) -> None:
         )
 
 
-COMMANDS = (status, logs)
+@click.command()
+@stack_options
+def repair(stack: str, output_format: str) -> None:
+    """Let `pulumi up` go on after it was stopped in the middle of a replacement. Only the state changes."""
+    from infra.deployed import repair as repairing
+
+    try:
+        names = repairing.repair(pulumi_cli(stack))
+    except StateError as error:
+        raise click.ClickException(str(error)) from None
+    if output_format == "json":
+        print_json({"forgotten": names})
+    elif names:
+        click.echo(f"The state no longer holds {', '.join(names)}. `pulumi up` now makes them again.")
+    else:
+        click.echo("No replacement is unfinished. Nothing was changed.")
+
+
+COMMANDS = (status, logs, repair)

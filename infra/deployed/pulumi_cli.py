@@ -6,6 +6,7 @@ import subprocess
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from components.cloud_model.values import Properties
 from infra.toolchain import ToolchainError, pulumi_executable
@@ -50,6 +51,12 @@ class PulumiCli:
                 except KeyboardInterrupt:
                     # Pulumi has had the same Ctrl-C, and needs time to end its steps and save the state.
                     continue
+
+    def replace_state(self, export: Properties) -> None:
+        with TemporaryDirectory() as folder:
+            (file := Path(folder, "state.json")).write_text(json.dumps(export), encoding="utf-8")
+            if not self.change("stack", "import", "--file", str(file)):
+                raise StateError(f"The state of {self.stack} could not be written.")
 
     def _command(self, *words: str) -> list[str]:
         try:

@@ -1,13 +1,10 @@
 """Compares the working tree with what a stack has really deployed."""
 
-import re
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
 from components.cloud_model.values import reveal
-from components.core.consequences import JobLoss
-from components.core.findings import ERROR, listing
+from components.core.findings import ERROR
 from components.core.late import Secret, lates_in
 from components.core.module import Module, Outputs
 from components.core.settings import ModuleSettings
@@ -20,10 +17,8 @@ from infra.own_program import with_transforms
 from infra.record import unpacked
 from infra.review.comparison import StackReview, compare
 from infra.review.stored import unprotected_in
+from infra.review.unknown_settings import without_old_settings
 from infra.stack import CheckedStack, Project, check_stack
-
-# The lines of slurm.conf that running or queued jobs depend on.
-_HOLDS_JOBS = re.compile(r"(?i)(NodeName|NodeSet|AuthType|ClusterName|SelectType|SwitchType|SlurmctldHost)=")
 
 
 class _UnknownSettings(ModuleSettings):
@@ -55,7 +50,7 @@ def review_deployed(project: Project, name: str) -> StackReview:
     if is_whole or review.status != "changed":
         return replace(review, notes=notes)
     why = _why_unknown(deployed, is_decrypted=decrypted is not deployed)
-    return _without_settings(replace(review, notes=notes), why)
+    return without_old_settings(replace(review, notes=notes), why)
 
 
 def _recorded(deployed: Deployed, name: str) -> CheckedBlueprint | None:
@@ -104,43 +99,4 @@ def _why_unknown(deployed: Deployed, is_decrypted: bool) -> str:
         return "the release that deployed it did not record them"
     if deployed.record and not is_decrypted:
         return "they are encrypted, and the stack's passphrase or key is not at hand"
-    return (
-        "the last pulumi up did not finish"
-        if not (deployed.record and deployed.record.source)
-        else ("the last pulumi up did not finish, or its blueprint can no longer be checked")
-    )
-
-
-def _without_settings(review: StackReview, why: str) -> StackReview:
-    """Takes back what a review claims from the old settings, and judges jobs by slurm.conf instead."""
-    note = f"the deployed settings are not known, as {why}: resources are compared, but not settings or cost"
-    modules, losses = list(review.modules), tuple(_job_losses(review.slurm_conf_diff))
-    for index, module in enumerate(modules if losses else ()):
-        controller = (
-            change.urn.endswith("/controller") and ":Instance::" in change.urn for change in module.changes
-        )
-        if any(marks := list(controller)):
-            changes = [
-                replace(
-                    change,
-                    job_losses=change.job_losses or losses,
-                    effect="the controller's configuration changes",
-                )
-                if is_controller
-                else change
-                for change, is_controller in zip(module.changes, marks, strict=True)
-            ]
-            modules[index] = replace(module, changes=changes)
-    return replace(review, notes=[*review.notes, note], modules=modules, knows_old_settings=False)
-
-
-def _job_losses(slurm_conf_diff: str) -> Iterator[JobLoss]:
-    gone, come = ([line[1:] for line in slurm_conf_diff.splitlines() if line[:1] == sign] for sign in "-+")
-    staying = {line.split()[0] for line in come}
-    names = (line.split()[0] for line in gone)
-    if partitions := [
-        n.partition("=")[2] for n in names if n.startswith("PartitionName=") and n not in staying
-    ]:
-        yield JobLoss(f"partition {listing(partitions)} no longer exists: its jobs end", queued=True)
-    if any(map(_HOLDS_JOBS.match, gone)):
-        yield JobLoss("nodes or plugins change in slurm.conf: running jobs may end")
+    return "the last pulumi up did not finish, or its blueprint can no longer be checked"

@@ -70,6 +70,10 @@ class Lab:
     def deployed(self):
         return load({"deployment": self.user.state()})
 
+    def state_as(self, deployed):
+        """Spares commands the reading of a state that the test has just read."""
+        return mock.patch("infra.cli.deployed.read_deployed", return_value=deployed)
+
     def in_use(self, module):
         """Returns the path of a module's store, by the state."""
         return self.deployed().stores[module].in_use.resource.id

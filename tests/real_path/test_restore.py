@@ -34,7 +34,7 @@ def test_on_any_branch_only_the_restore_happens_and_no_later_up_undoes_it(lab):
 
     done = lab.hpcstack("restore", "ctl", "--format", "json", given="y\n")
 
-    assert "Goes back: the queue, the accounting, /home and /opt/apps." in done.stderr
+    assert "Goes back: the queue, the accounting, /home, /opt/apps." in done.stderr
     assert "Ends: every running job." in done.stderr
     assert "Kept: lab-controller-save." in done.stderr
     report = json.loads(done.stdout)

@@ -62,7 +62,7 @@ def edits_for(before: Deployed, plan: Plan) -> list[Edit]:
         waits = (
             child
             for child in children
-            if child.inputs.get("instanceId") and vm.urn in child.entry["dependencies"]
+            if child.inputs.get("instanceId") and vm.urn in child.entry.get("dependencies", ())
         )
         edits += (Edit(wait, wait.urn, wait.inputs | {"zone": names.location}) for wait in waits)
     return edits

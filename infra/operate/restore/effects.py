@@ -20,7 +20,7 @@ def effects_of(transaction: Transaction, backup: Backup) -> Iterator[str]:
     is_controller = own.component.type == CONTROLLER
     held = _on_state_disk(transaction, own) if is_controller else _shared_folders(own)
     yield f"{plan.module} goes back to {backup.created}, from {backup.name}, in {plan.location}."
-    yield f"Goes back: {listing(held)}. What was written since is only on what is kept."
+    yield f"Goes back: {', '.join(held)}. What was written since is only on what is kept."
     changed = {each.was.id: each for each in transaction.changes if each.was.type == INSTANCE}
     replaced = [vm.name for vm in before.vms if vm.path in changed and changed[vm.path].is_made_anew]
     if not is_controller:

@@ -46,12 +46,6 @@ def check_restorable(deployed: Deployed, own: Stores, zone: str | None, ip_range
             "The cluster is still Cluster Toolkit's. Finish its adoption with `pulumi up` first."
         )
     vm = vm_of(own, stores.by_component(deployed.resources)[own.component])
-    for resource in deployed.resources:
-        if resource.entry.get("pendingReplacement") and resource is not vm:
-            raise CannotOperate(
-                f"An earlier `pulumi up` stopped in the middle of replacing {resource.name}. Finish it, or "
-                f"run: pulumi state delete --target-dependents '{resource.urn}'"
-            )
     if zone and zone != store.names.location:
         if store.names.is_regional or zone.rpartition("-")[0] != store.names.region:
             raise CannotOperate(f"{store.module} is in {store.names.location}, and cannot move to {zone}.")

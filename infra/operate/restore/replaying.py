@@ -3,9 +3,10 @@
 A restore cannot run the program itself: the working tree and this release may differ from what is deployed.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from graphlib import TopologicalSorter
+from typing import Self
 
 from components.agent.contract import GPU_SCRIPT
 from components.cloud_model.values import Properties, child, reveal
@@ -41,19 +42,30 @@ class Wanted:
         return self.urn != self.was.urn or (self.was.type == _TEMPLATE and self.is_changed)
 
 
-def walk(
-    before: Deployed, edits: Sequence[Edit], dropped: set[str], register: Callable[[Wanted], Properties]
-) -> Substitution:
-    """Hands `register` every resource but the `dropped`, each after those that it depends on.
+@dataclass(frozen=True)
+class End:
+    """The stack as a restore leaves it, but for the values that Google has yet to assign."""
+
+    wanted: dict[str, Edit]  # by URN
+    successors: Mapping[str, str]  # whatever depended on a key comes to depend on its value
+
+    @classmethod
+    def of(
+        cls, before: Deployed, edits: Sequence[Edit], dropped: set[str], successors: Mapping[str, str]
+    ) -> Self:
+        staying = (r for r in before.resources if not r.is_superseded and r.urn not in dropped)
+        return cls({r.urn: Edit(r, r.urn, r.inputs) for r in staying} | {e.urn: e for e in edits}, successors)
+
+
+def walk(end: End, register: Callable[[Wanted], Properties]) -> Substitution:
+    """Hands `register` every resource, each after those that it depends on.
 
     `register` returns a resource's outputs. What is new in them reaches the inputs that were made from them.
     """
-    wanted = {r.urn: Edit(r, r.urn, r.inputs) for r in before.resources if not r.is_superseded}
-    wanted = {urn: edit for urn, edit in wanted.items() if urn not in dropped} | {e.urn: e for e in edits}
-    successors = {edit.was.urn: edit.urn for edit in edits}
+    wanted = end.wanted
 
     def present(urns: Sequence[str] | None) -> list[str]:
-        return [urn for urn in (successors.get(old, old) for old in urns or ()) if urn in wanted]
+        return [urn for urn in (end.successors.get(old, old) for old in urns or ()) if urn in wanted]
 
     substitution = Substitution()
     has_news: set[str] = set()
@@ -76,7 +88,7 @@ def walk(
     return substitution
 
 
-def foreseen(before: Deployed, edits: Sequence[Edit], dropped: set[str]) -> list[Wanted]:
+def foreseen(end: End) -> list[Wanted]:
     """Returns the resources that a `walk` may change, without changing any."""
     changed = []
 
@@ -93,7 +105,7 @@ def foreseen(before: Deployed, edits: Sequence[Edit], dropped: set[str]) -> list
         }
         return dict.fromkeys(("id", "selfLink", "instanceId"), "new") | addresses
 
-    walk(before, edits, dropped, imagine)
+    walk(end, imagine)
     return changed
 
 

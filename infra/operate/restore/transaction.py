@@ -13,10 +13,11 @@ from infra.deployed import stores
 from infra.deployed.loader import load
 from infra.deployed.model import Deployed
 from infra.deployed.pulumi_cli import PulumiCli
+from infra.deployed.repair import repair, repaired
 from infra.deployed.resources import RESTORE, Resource
 from infra.operate.errors import CannotOperate
 from infra.operate.restore.edits import Edit, Plan, edits_for, schedules_of
-from infra.operate.restore.replaying import Wanted, foreseen
+from infra.operate.restore.replaying import End, Wanted, foreseen
 
 # Has the Pulumi program carry out an `Order`, in place of deploying the blueprint.
 VARIABLE = "HPCSTACK_RESTORE"
@@ -49,11 +50,12 @@ class Transaction:
     @classmethod
     def of(cls, now: Deployed, plan: Plan) -> Self:
         """`now` must be decrypted. If it has a pending restore, `plan` must be that one's."""
+        now = repaired(now)
         before = _before(now)
         own = before.stores[plan.module]
         schedules = schedules_of(own, stores.by_component(before.resources)[own.component])
         edits = edits_for(before, plan)
-        return cls(plan, now, before, edits, schedules, foreseen(before, edits, {r.urn for r in schedules}))
+        return cls(plan, now, before, edits, schedules, foreseen(_finished(before, edits, schedules)))
 
     @property
     def root(self) -> Resource:
@@ -76,22 +78,25 @@ class Transaction:
             "before": secret(json.dumps(list(changing.values()))),
         }
 
-    @property
-    def targets(self) -> list[str]:
+    def targets(self, direction: Direction) -> list[str]:
         """Returns the URNs of all that Pulumi may change. The store that is replaced is not among them."""
-        urns = [each.urn for each in self.changes] + [resource.urn for resource in self.old_schedules]
-        return sorted({self.journal_urn, *urns})
+        urns = {each.urn for each in self.changes} | {resource.urn for resource in self.old_schedules}
+        # Pulumi refuses a target that is neither in the state nor registered.
+        known = {*(resource.urn for resource in self.now.resources), *self.end(direction).wanted}
+        return sorted({self.journal_urn, *(urns & known)})
 
-    def work(self, direction: Direction) -> tuple[list[Edit], set[str]]:
-        """Returns the edits that lead to one end, and the URNs of the resources that it does without."""
+    def end(self, direction: Direction) -> End:
         if direction == "finish":
-            return self.edits, {resource.urn for resource in self.old_schedules}
+            return _finished(self.before, self.edits, self.old_schedules)
         # The new store stays, as users may have written to it.
-        return [], {edit.urn for edit in self.edits if stores.is_schedule(edit.was)}
+        new_schedules = {edit.urn for edit in self.edits if stores.is_schedule(edit.was)}
+        return End.of(self.before, [], new_schedules, {edit.urn: edit.was.urn for edit in self.edits})
 
     def carry_out(self, cli: PulumiCli, direction: Direction) -> None:
-        order = json.dumps(asdict(Order(self.plan, direction, self.targets)))
-        words = ["up", "--yes", "--skip-preview", *(f"--target={urn}" for urn in self.targets)]
+        repair(cli)
+        targets = self.targets(direction)
+        order = json.dumps(asdict(Order(self.plan, direction, targets)))
+        words = ["up", "--yes", "--skip-preview", *(f"--target={urn}" for urn in targets)]
         if not cli.change(*words, variables={VARIABLE: order}) or not cli.change(
             "state", "delete", "--yes", self.journal_urn
         ):
@@ -104,6 +109,11 @@ class Transaction:
 def pending_plan(deployed: Deployed) -> Plan | None:
     pending = deployed.pending_restore
     return Plan(**json.loads(pending.resource.inputs["plan"])) if pending else None
+
+
+def _finished(before: Deployed, edits: list[Edit], old_schedules: list[Resource]) -> End:
+    successors = {edit.was.urn: edit.urn for edit in edits}
+    return End.of(before, edits, {resource.urn for resource in old_schedules}, successors)
 
 
 def _before(now: Deployed) -> Deployed:

@@ -1,0 +1,48 @@
+"""Takes out of a state the resources that an interrupted `up` deleted, and had yet to make again.
+
+Pulumi keeps them there, marked. A CLI older than 3.131 then breaks the state when it tries to go on.
+"""
+
+import copy
+from collections.abc import Iterable
+
+from components.cloud_model.values import Properties
+from infra.deployed.loader import load
+from infra.deployed.model import Deployed
+from infra.deployed.pulumi_cli import PulumiCli
+
+_MARK = "pendingReplacement"
+
+
+def half_replaced(deployed: Deployed) -> list[str]:
+    """Returns the names of the resources that are deleted and still in the state."""
+    return [resource.name for resource in deployed.resources if resource.entry.get(_MARK)]
+
+
+def repaired(deployed: Deployed) -> Deployed:
+    """Returns a stack as `repair` will leave it."""
+    if not half_replaced(deployed):
+        return deployed
+    return load({"deployment": {"resources": _without_deleted(r.entry for r in deployed.resources)}})
+
+
+def repair(cli: PulumiCli) -> list[str]:
+    """Rewrites the stack's state if it needs that, and returns the names of what it took out."""
+    export = cli.export()
+    # Loading migrates its entries, and those of an earlier release must stay as that release wrote them.
+    if names := half_replaced(load(copy.deepcopy(export))):
+        export["deployment"]["resources"] = _without_deleted(export["deployment"]["resources"])
+        cli.replace_state(export)
+    return names
+
+
+def _without_deleted(entries: Iterable[Properties]) -> list[Properties]:
+    staying = [dict(entry) for entry in entries if not entry.get(_MARK)]
+    held = {entry["urn"] for entry in staying}
+    for entry in staying:
+        entry["dependencies"] = [urn for urn in entry.get("dependencies") or () if urn in held]
+        entry["propertyDependencies"] = {
+            name: [urn for urn in urns or () if urn in held]
+            for name, urns in (entry.get("propertyDependencies") or {}).items()
+        }
+    return staying
