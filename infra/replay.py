@@ -78,11 +78,12 @@ class _Registrar:
 
     def _how_to_change(self, wanted: Wanted) -> dict[str, Any]:
         stored = self._now.get(wanted.urn)
-        if wanted.urn not in self._targets or not (stored and stored.type.startswith("gcp:")):
+        if wanted.urn not in self._targets or not (stored and stored.entry["custom"]):
             return {"ignoreChanges": wanted.was.entry.get("ignoreChanges", ())}
         # The provider must not act on drift, such as a newer image in a VM's family.
-        old = as_registered(stored.inputs)
-        options: dict[str, Any] = {"ignoreChanges": [k for k, v in wanted.inputs.items() if old.get(k) == v]}
+        old, new = as_registered(stored.inputs), wanted.inputs
+        same = sorted(name for name in {*new, *stored.outputs} if old.get(name) == new.get(name))
+        options: dict[str, Any] = {"ignoreChanges": same}
         if stored.type == INSTANCE:
             options |= {"deleteBeforeReplace": True, "deleteBeforeReplaceDefined": True}
             options["replaceOnChanges"] = [f'metadata["{MADE_FOR}"]']

@@ -1,4 +1,4 @@
-"""Reviews a change to a stack whose deployed settings are not known, by its resources and slurm.conf alone."""
+"""Reviews a change to a stack whose deployed settings are not known, by its resources and slurm.conf."""
 
 import math
 from collections.abc import Iterator

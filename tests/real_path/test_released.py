@@ -8,6 +8,7 @@ import pytest
 import yaml
 
 from components.cloud_model.values import reveal
+from infra.deployed.resources import DISK, FILESTORE
 from infra.sandbox import inventory_file
 from infra.sandbox.stack_config import ENCRYPTION_SALT
 from tests.real_path.google import metadata_of
@@ -27,7 +28,8 @@ def take_up(lab, release, name):
     )
     for resource in json.loads(text)["deployment"]["resources"]:
         if resource["custom"]:
-            lab.google.contents.of[resource["id"]] = "live"
+            if resource["type"] in (DISK, FILESTORE):
+                lab.google.contents.of[resource["id"]] = "live"
             lab.google.follow(resource["type"], reveal(resource.get("outputs", {})) | {"id": resource["id"]})
     (lab.stack.root / "state.json").write_text(text)
     inventory_file.rebuild(lab.user.folder / "inventory.json", [text])

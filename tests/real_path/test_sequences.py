@@ -1,13 +1,14 @@
 """Random sequences of ordinary steps, through the real engine.
 
-After each step every store is there and protected, unless its loss was named first, and the commands report what
-the state holds. SEQUENCES and STEPS in the environment make the run long and unseeded, as `make test-soak` does.
+After each step every store is there and protected, unless its loss was named first, and the commands report
+what the state holds. With SEQUENCES and STEPS in the environment, as in `make test-soak`, it is not seeded.
 """
 
 import os
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from hypothesis import HealthCheck, Phase, settings
@@ -33,6 +34,10 @@ class Sequences(RuleBasedStateMachine):
         self.exits = ExitStack()
         self.lab = self.exits.enter_context(
             lab_in(Path(self.exits.enter_context(tempfile.TemporaryDirectory())))
+        )
+        # The engine's time goes with the state's size, of which the agent's source would be most.
+        self.exits.enter_context(
+            mock.patch("components.slurm.controller.component.agent_json", return_value="{}")
         )
         self.contents = self.lab.google.contents.of
         # The working tree: each kind of module's ids, the present one last, and other edits.
@@ -76,8 +81,8 @@ class Sequences(RuleBasedStateMachine):
         self.lab.plugin.fails = lambda *_: after is not None and len(made) >= after
 
     def pulumi(self, *words):
-        """Says whether the command succeeded. It may refuse or be interrupted, but must not break the state."""
-        process = self.lab.user.start(*words, "--yes", "--skip-preview")
+        """Returns whether it succeeded, and its output. However it ends, it must not break the state."""
+        process = self.lab.user.start(*words, "--yes")
         said = process.communicate(timeout=300)[0]
         assert "Traceback" not in said, said
         assert "integrity" not in said, said
@@ -127,7 +132,7 @@ class Sequences(RuleBasedStateMachine):
     def up(self, after):
         if self.pending:
             self.interrupted(None)
-            assert "has not finished" in self.pulumi("up")[1]
+            assert "has not finished" in self.pulumi("up", "--skip-preview")[1]
             assert self.lab.plugin.changes == []
             return
         review = {"changes": [], "stacks": [{"passes": True}]}
@@ -143,7 +148,7 @@ class Sequences(RuleBasedStateMachine):
                 self.may_be_lost |= {store.resource.id} if doomed.intersection(endings) else set()
         before = dict(self.using)
         self.interrupted(after)
-        succeeded, said = self.pulumi("up")
+        succeeded, said = self.pulumi("up", "--skip-preview")
         self.lifted = self.unprotected or (self.lifted and not succeeded)
         if after is None and not any(c["refusal"] or c["stopped_by_protection"] for c in review["changes"]):
             assert succeeded, said
@@ -161,7 +166,7 @@ class Sequences(RuleBasedStateMachine):
     @rule()
     def refresh(self):
         self.interrupted(None)
-        succeeded, said = self.pulumi("refresh")
+        succeeded, said = self.pulumi("refresh", "--skip-preview")
         assert succeeded, said
 
     @rule(kind=kinds)
@@ -222,7 +227,8 @@ class Sequences(RuleBasedStateMachine):
             self.lab.pulumi("state", "unprotect", "--all", "--yes")
         elif not any(resource.entry.get("protect") for resource in self.deployed.resources):
             return
-        succeeded, said = self.pulumi("destroy")
+        # It is the preview that stops at protected data.
+        succeeded, said = self.pulumi("destroy", *(["--skip-preview"] if is_allowed else []))
         assert succeeded == is_allowed, said
         if not is_allowed:
             assert self.lab.plugin.changes == []

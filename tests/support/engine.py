@@ -1,10 +1,13 @@
 """Drives the installed `hpcstack` command, and through it the real Pulumi engine."""
 
 import json
+import os
+import shlex
 import shutil
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
 import yaml
 
@@ -59,6 +62,15 @@ class Stack:
 
     def up(self, expect=0):
         return self.pulumi("up", "--yes", "--skip-preview", expect=expect)
+
+    def repair(self):
+        """Runs `hpcstack repair` with the sandbox as its Pulumi."""
+        tool = self.root.parent / "tools" / "pulumi"
+        tool.parent.mkdir(exist_ok=True)
+        tool.write_text(f'#!/bin/sh\nPATH={shlex.quote(os.environ["PATH"])} exec {HPCSTACK} sandbox "$@"\n')
+        tool.chmod(0o755)
+        with mock.patch.dict(os.environ, PATH=f"{tool.parent}{os.pathsep}{os.environ['PATH']}"):
+            hpcstack("repair", "--stack", self.name, cwd=self.root)
 
     def state(self):
         return json.loads(self.pulumi("stack", "export").stdout)["deployment"].get("resources", [])

@@ -21,7 +21,9 @@ def effects_of(transaction: Transaction, backup: Backup) -> Iterator[str]:
     held = _on_state_disk(transaction, own) if is_controller else _shared_folders(own)
     yield f"{plan.module} goes back to {backup.created}, from {backup.name}, in {plan.location}."
     yield f"Goes back: {', '.join(held)}. What was written since is only on what is kept."
-    changed = {each.was.id: each for each in transaction.changes if each.was.type == INSTANCE}
+    changed = {
+        each.was.id: each for each in transaction.changes if each.was.type == INSTANCE and each.is_changed
+    }
     replaced = [vm.name for vm in before.vms if vm.path in changed and changed[vm.path].is_made_anew]
     if not is_controller:
         yield "Ends: jobs and programs that use those files."

@@ -33,6 +33,11 @@ class Wanted:
         return self.urn != self.was.urn or self.inputs != as_registered(self.was.inputs)
 
     @property
+    def has_other_dependencies(self) -> bool:
+        """Pulumi notes them only for a target, and until then will not delete the old ones."""
+        return set(self.dependencies) != set(self.was.entry.get("dependencies") or ())
+
+    @property
     def is_made_anew(self) -> bool:
         if self.was.type == INSTANCE:
             old, new = (
@@ -94,7 +99,7 @@ def foreseen(end: End) -> list[Wanted]:
 
     def imagine(wanted: Wanted) -> Properties:
         outputs = wanted.was.outputs | {"id": wanted.was.id}
-        if wanted.is_changed:
+        if wanted.is_changed or wanted.has_other_dependencies:
             changed.append(wanted)
         if not wanted.is_made_anew:
             return outputs

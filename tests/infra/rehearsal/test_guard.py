@@ -85,8 +85,7 @@ def test_without_the_rehearsal_the_same_edit_stops_half_way(tmp_path):
     # The way back is open, and the rehearsal knows that what is gone holds nothing.
     stack.configure(rehearse=True)
     stack.rewrite(WITH_DATA)
-    assert (
-        "only with --disable-integrity-checking"
-        in stack.pulumi("up", "--yes", "--disable-integrity-checking").stdout
-    )
+    assert "First run: hpcstack repair --stack dev" in stack.up(expect=None).stdout
+    stack.repair()
+    stack.up()
     stack.pulumi("preview", "--expect-no-changes")
