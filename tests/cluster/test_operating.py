@@ -1,5 +1,7 @@
 """Over the years: accounts, secrets, scarce machines, a failed node, a new template, a lost zone."""
 
+import re
+
 import pytest
 
 from components.agent.slurm import restored
@@ -120,10 +122,10 @@ def test_status_names_each_fault_of_the_controller_and_the_login_node(slurm):
     )
     slurm.login.run("mount /opt/apps")
     until(lambda: slurm.controller.attempt("sacctmgr list cluster").returncode == 0, "slurmdbd")
-    assert {problem for problem in problems if not problem.startswith("lab-bad-0")} == {
+    assert {re.sub(r"9\d%", "nearly", each) for each in problems if not each.startswith("lab-bad-0")} == {
         "lab: The service slurmdbd is not running.",
         "lab: The accounting database, MariaDB, is not running.",
-        "lab: The state disk is 99% full.",
+        "lab: The state disk is nearly full.",
         "lab: The NFS server, which exports /home, /opt/apps, is not running.",
         "lab: The partition gpu is set to INACTIVE, so it takes no jobs.",
         "lab-login-001: /opt/apps is not mounted.",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from typing import NamedTuple
 
 from ..host.errors import AgentError
@@ -10,6 +11,7 @@ from ..power import hostlist
 
 _STARTED = ("RUNNING", "SUSPENDED", "CONFIGURING", "STOPPED", "SIGNALING", "RESIZING")
 _JOBS_PER_COMMAND = 500
+_CONFIRM_SECONDS = 5
 
 
 class _Job(NamedTuple):
@@ -34,6 +36,7 @@ def hold_all(host: Host, comment: str) -> None:
     # A completing job may be on its way back to the queue.
     for batch in _batches([job.id for job in _queue(host) if not job.is_held]):
         host.run("scontrol", "uhold", ",".join(batch), check=False)
+    _await_nodes(host)
     # Each command fails if it fails for any one job, so only the outcome tells.
     left = [
         job.id
@@ -42,6 +45,13 @@ def hold_all(host: Host, comment: str) -> None:
     ]
     if left:
         raise AgentError(f"Slurm would neither hold nor cancel these jobs: {', '.join(left[:20])}.")
+
+
+def _await_nodes(host: Host) -> None:
+    """Gives nodes a moment to confirm that their jobs have ended. Slurm asks again only after a minute."""
+    deadline = time.monotonic() + _CONFIRM_SECONDS
+    while time.monotonic() < deadline and any(job.state == "COMPLETING" for job in _queue(host)):
+        time.sleep(0.5)
 
 
 def _queue(host: Host) -> list[_Job]:
