@@ -32,6 +32,7 @@ test-soak: install
 bench: install
 	$(BIN)/python -m tests.benchmarks.commands
 	$(BIN)/python -m tests.benchmarks.checking
+	$(BIN)/python -m tests.benchmarks.status
 	$(BIN)/python -m tests.benchmarks.resume
 	$(BIN)/python -m tests.benchmarks.joining
 	$(BIN)/python -m tests.cluster tests/cluster/bench_node_boot.py --numprocesses 1 -rP

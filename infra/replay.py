@@ -21,7 +21,7 @@ _PROVIDER = "pulumi:providers:"
 def replay(now: Deployed, order: Order) -> None:
     """Carries out an order. Pulumi is run with its targets, so it leaves all other resources as they are."""
     transaction = Transaction.of(now, order.plan) if pending_plan(now) in (None, order.plan) else None
-    if transaction is None or transaction.targets(order.direction) != order.targets:
+    if transaction is None or transaction.order(order.direction) != order:
         raise pulumi.RunError("The stack has changed since the restore was planned. Nothing was changed.")
     outputs = pulumi_internals.stack_urn().apply(lambda _: _register_all(transaction, order))
     for name in transaction.root.outputs:
@@ -34,7 +34,7 @@ def _register_all(transaction: Transaction, order: Order) -> Properties:
     pulumi_internals.register(
         transaction.journal, type=RESTORE, name="restore", parent=root.urn, propertyDependencies={}
     )
-    registrar = _Registrar(transaction.now, set(order.targets))
+    registrar = _Registrar(transaction.now, order.plan.module, set(transaction.targets(order.direction)))
     substitution = walk(transaction.end(order.direction), registrar.register)
     for vm in transaction.before.vms:
         if vm.module == order.plan.module and order.direction == "finish":
@@ -46,9 +46,9 @@ def _register_all(transaction: Transaction, order: Order) -> Properties:
 
 
 class _Registrar:
-    def __init__(self, now: Deployed, targets: set[str]) -> None:
+    def __init__(self, now: Deployed, module: str, targets: set[str]) -> None:
         self._now = {resource.urn: resource for resource in now.resources if not resource.is_superseded}
-        self._targets = targets
+        self._module, self._targets = module, targets
 
     def register(self, wanted: Wanted) -> Properties:
         was, entry = wanted.was, wanted.was.entry
@@ -64,14 +64,14 @@ class _Registrar:
             name=name_of(wanted.urn),
             parent=entry.get("parent", ""),
             custom=entry["custom"],
-            # A new store is protected from the start, even if the one that it replaces was not.
-            protect=entry.get("protect", False) or (wanted.urn != was.urn and is_store(was)),
+            # Both the new store and the old, even if `hpcstack:unprotect` had lifted that.
+            protect=entry.get("protect", False) or (was.module == self._module and is_store(was)),
             dependencies=wanted.dependencies,
             propertyDependencies=wanted.input_sources,
             provider="" if is_default else provider,
             version=self._now[provider_urn].inputs.get("version", "") if is_default else "",
             additionalSecretOutputs=entry.get("additionalSecretOutputs", ()),
-            retainOnDelete=entry.get("retainOnDelete", False) and wanted.urn == was.urn,
+            retainOnDelete=entry.get("retainOnDelete", False) and not is_store(was),
             deletedWith=entry.get("deletedWith", ""),
             **self._how_to_change(wanted),
         )

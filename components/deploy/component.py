@@ -62,7 +62,7 @@ class Component(pulumi.ComponentResource, Generic[Own]):
         )
         attributes = self.create()
         for kept in self.deployment.kept.get(settings.module_id or "", ()):
-            self._keep(kept)
+            self.keep(kept)
         if settings.module_id:
             self.deployment.built[settings.module_id] = Built(self, attributes)
         self._publish(attributes)
@@ -107,12 +107,24 @@ class Component(pulumi.ComponentResource, Generic[Own]):
             inputs["store"] = store.for_the_state() if store else {}
         return inputs
 
-    def _keep(self, kept: KeptStore) -> None:
-        """Registers a store as the state has it, so that it stays protected and goes before its network."""
-        options = self.data_child(ignore_changes=list(kept.inputs), version=gcp_version())
-        name = self.logical_name + kept.name_ending
+    def keep(self, kept: KeptStore) -> None:
+        """Registers a store that a restore has replaced."""
+        self._register_kept(kept, None)
+
+    def _register_kept(
+        self, kept: KeptStore, options: pulumi.ResourceOptions | None, **changes: object
+    ) -> None:
+        """Registers a store as the state has it, so that it stays protected and goes before its network.
+
+        `changes` are the inputs that still follow the module's settings.
+        """
+        ignored = [name for name in kept.inputs if name not in changes]
+        options = self.data_child(ignore_changes=ignored, version=gcp_version()).merge(options)
+        store = pulumi.CustomResource(
+            kept.type, self.logical_name + kept.name_ending, {**kept.inputs, **changes}, options
+        )
         # If the module's users depended on it, Pulumi could not delete it without them.
-        hide_from_dependents(self, pulumi.CustomResource(kept.type, name, dict(kept.inputs), options))
+        hide_from_dependents(self, store)
 
     def _publish(self, attributes: Attributes) -> None:
         def assigned(attribute: str, *, known: str | None = None, about: object = None) -> Late:

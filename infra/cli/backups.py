@@ -30,6 +30,8 @@ def backup(module: str | None, stack: str, only_list: bool, output_format: str) 
         chosen = {module: stores_of(deployed, module)} if module else deployed.stores
         if not chosen:
             raise CannotOperate("The stack has no state disk, Filestore instance or NFS disk.")
+        if not (module or only_list):
+            failures += (f"{name}: Its data no longer exists." for name in deployed.lost_stores)
         # One that fails must not leave the others without a backup.
         for name, stores in chosen.items():
             try:
@@ -37,7 +39,7 @@ def backup(module: str | None, stack: str, only_list: bool, output_format: str) 
                     found += backups_of(api, stores)
                 elif stores.in_use:
                     found.append(_take(deployed, api, stores.in_use))
-                elif module or stores.is_lost:
+                elif module:
                     raise CannotOperate("It has no disk or instance in use.")
             except (ApiError, CannotOperate) as error:
                 failures.append(f"{name}: {error}")

@@ -6,7 +6,17 @@ from collections.abc import Iterator, Sequence
 from components.cloud_model.table import NODE_CLEANUP
 from components.cloud_model.values import Properties, reveal
 from infra.deployed.migrations import migrate
-from infra.deployed.model import Charge, Cluster, ClusterPart, Deployed, PendingRestore, Record, Role, Vm
+from infra.deployed.model import (
+    Charge,
+    Cluster,
+    ClusterPart,
+    Deployed,
+    PendingRestore,
+    Record,
+    Role,
+    Stores,
+    Vm,
+)
 from infra.deployed.pulumi_cli import PulumiCli, StateError
 from infra.deployed.release import RELEASE, is_newer
 from infra.deployed.resources import (
@@ -52,16 +62,31 @@ def load(export: Properties) -> Deployed:
     migrate(resources)
     vms = {resource: _vm(resource) for resource in resources if _is_lasting_vm(resource)}
     providers = (r for r in resources if r.type == "pulumi:providers:gcp" and r.name.startswith("default"))
+    stores, notes = dict(stores_of(resources)), _record(record.outputs) if record and record.outputs else None
     return Deployed(
         release=release,
         resources=resources,
         vms=list(vms.values()),
-        stores=dict(stores_of(resources)),
+        stores=stores,
+        lost_stores=_lost_stores(resources, stores, notes),
         clusters=list(_clusters(resources, vms)),
-        record=_record(record.outputs) if record and record.outputs else None,
+        record=notes,
         pending_restore=_pending(restore) if restore else None,
         provider_config=next((provider.inputs for provider in providers), {}),
     )
+
+
+def _lost_stores(
+    resources: Sequence[Resource], stores: dict[str, Stores], record: Record | None
+) -> dict[str, str]:
+    """Leaves out the modules that no `up` has finished, whose stores may never have been made."""
+    finished = (r for r in resources if r.top is r and record and r.module in record.vms)
+    return {
+        str(component.module): component.inputs["store"]["series"]
+        for component in finished
+        if component.inputs.get("store")
+        and not (component.module in stores and stores[component.module].in_use)
+    }
 
 
 def _is_lasting_vm(resource: Resource) -> bool:

@@ -74,10 +74,6 @@ class Stores:
         return _MODULES[self.component.type]
 
     @property
-    def is_lost(self) -> bool:
-        return self.in_use is None and bool(self.component.inputs["store"])
-
-    @property
     def latest(self) -> Store:
         return self.every[-1]
 
@@ -148,6 +144,8 @@ class Deployed:
     resources: list[Resource] = field(default_factory=list)  # each after those that it depends on
     vms: list[Vm] = field(default_factory=list)
     stores: dict[str, Stores] = field(default_factory=dict)  # by module
+    # By module, the first name of each store that was deleted behind Pulumi's back, as a refresh has seen.
+    lost_stores: dict[str, str] = field(default_factory=dict)
     clusters: list[Cluster] = field(default_factory=list)
     record: Record | None = None
     pending_restore: PendingRestore | None = None

@@ -31,6 +31,12 @@ class Backup:
 
 
 def stores_of(deployed: Deployed, module: str) -> Stores:
+    if module not in deployed.stores and (series := deployed.lost_stores.get(module)):
+        raise CannotOperate(
+            f"The state no longer holds {series}, as a refresh found it deleted. Its backups have the label "
+            f"{SERIES_LABEL}={series}, or are in its vault. Write `restore_from: {{backup: LINK}}` in the "
+            f"settings of {module}, and run `pulumi up`."
+        )
     if module not in deployed.stores:
         hint = did_you_mean(module, deployed.stores) or f"These have: {listing(deployed.stores) or 'none'}."
         raise CannotOperate(

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from components.agent.cloud.api import CONCURRENCY, Api, ApiError, each, seconds
+from components.agent.cloud.api import COMPUTE, CONCURRENCY, Api, ApiError, each, seconds
 from components.agent.cloud.compute import guest_attribute
 from components.agent.cloud.owner import NODESET_LABEL
 from components.agent.contract import ClusterStatus
@@ -64,6 +64,7 @@ def status_of(deployed: Deployed, api: Api) -> Status:
             questions[f"The server and disks of {vm.name}"] = partial(_of_nfs_server, vm)
     for module, stores in deployed.stores.items():
         if stores.in_use:
+            questions[f"The data of {module}"] = partial(_of_store, api, stores.in_use)
             questions[f"The backups of {module}"] = partial(_of_backups, deployed, api, stores.in_use)
     status = Status(problems=list(_of_the_state(deployed)))
     status.kept = [store.name for stores in deployed.stores.values() for store in stores.kept]
@@ -93,9 +94,8 @@ def _of_the_state(deployed: Deployed) -> Iterator[str]:
     expected = {name for names in record.vms.values() for name in names} if record else set()
     for name in sorted(expected - held):
         yield f"{name} does not exist. `pulumi up` makes it again."
-    for module, stores in deployed.stores.items():
-        if stores.is_lost:
-            yield f"The data of {module} no longer exists. `hpcstack restore {module}` brings it back."
+    for module in deployed.lost_stores:
+        yield f"The data of {module} no longer exists. See `hpcstack restore {module}`."
 
 
 def _of_vms(deployed: Deployed, api: Api) -> Status:
@@ -173,6 +173,17 @@ def _of_nfs_server(vm: Vm) -> Status:
         if used >= _FULL_PERCENT:
             status.problems.append(f"{vm.name}: {folder} is {used}% full.")
     return status
+
+
+def _of_store(api: Api, store: Store) -> Status:
+    service, field_name = (COMPUTE, "status") if store.kind == "disk" else ("filestore", "state")
+    try:
+        state = api.call(service, "GET", store.resource.id, fields=field_name).get(field_name)
+    except ApiError as error:
+        if error.status != 404:
+            raise
+        return Status(problems=[f"{store.name}, which holds the data of {store.module}, does not exist."])
+    return Status(problems=[] if state == "READY" else [f"{store.name} is {state}."])
 
 
 def _of_backups(deployed: Deployed, api: Api, store: Store) -> Status:

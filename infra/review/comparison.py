@@ -51,6 +51,7 @@ class StackReview:
     cost_after: Cost = field(default_factory=Cost)
     engine_counts: Mapping[str, int] = field(default_factory=dict)  # by action, as Pulumi's summary has them
     own_names: frozenset[str] = frozenset()  # what the names of its resources start with
+    is_partial: bool = False  # whether some resources could not be compared
     knows_old_settings: bool = True  # if not, `cost_before` and `capacity_before` say nothing
 
     @property
@@ -95,7 +96,7 @@ class StackReview:
         anything = self.modules or self.notes or self.findings or self.status != "changed"
         nothing = "no cloud resource changes" if anything else "no changes"
         queued = " AND QUEUED" * any(loss.queued for loss in self.job_losses)
-        is_unknown = self.other_config or self.shared_files
+        is_unknown = self.other_config or self.shared_files or self.is_partial
         parts = (
             f"DATA LOSS in {lost}" if lost else "",
             f"RUNNING{queued} JOBS LOST" if self.job_losses else "",

@@ -44,9 +44,10 @@ def review_deployed(project: Project, name: str) -> StackReview:
     notes = list(review.notes)
     if deployed.release != RELEASE:
         notes.append(f"hpcstack goes from {deployed.release or 'an earlier release'} to {RELEASE}")
-    if has_secrets and review.modules:
-        notes.append("what holds a secret of the stack's config is not compared, and may change too")
     is_whole = recorded is not None and set(deployed.modules) <= recorded.modules.keys()
+    if has_secrets and (review.modules or notes or not is_whole):
+        notes.append("what is made from a secret var is not compared, and may change too")
+        review = replace(review, is_partial=True)
     if is_whole or review.status != "changed":
         return replace(review, notes=notes)
     why = _why_unknown(deployed, is_decrypted=decrypted is not deployed)

@@ -18,7 +18,7 @@ class Contents:
             self.of[outputs["id"]] = self.of[path_of(backup)] if backup else ""
         if share:
             key = {"kmsKeyName": outputs["kmsKeyName"]} if outputs.get("kmsKeyName") else {}
-            self.shares[outputs["id"]] = {"fileShares": [{"name": share["name"]}], **key}
+            self.shares[outputs["id"]] = {"fileShares": [{"name": share["name"]}], "state": "READY", **key}
 
     def lacks_source(self, inputs):
         backup = inputs.get("snapshot") or inputs.get("fileShares", {}).get("sourceBackup")

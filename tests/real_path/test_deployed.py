@@ -44,6 +44,17 @@ def test_review_deployed_sees_what_was_never_deployed_as_the_engine_does(lab):
     assert ("passphrase or key is not at hand" in stack["notes"][0], stack["cost_before"]) == (True, None)
 
 
+def test_what_is_made_from_a_secret_is_neither_a_false_change_nor_called_unchanged(lab):
+    document = changed(SHARE, {"home": setting(description="$(vars.word)")})
+    lab.pulumi("config", "set", "--secret", "--path", "hpcstack:vars.word", "hunter2")
+    document["vars"]["word"] = None
+    lab.deploy(document)
+    assert review(lab)[0]["verdict"] == "no changes"
+    lab.pulumi("config", "set", "--secret", "--path", "hpcstack:vars.word", "hunter3")
+    said = lab.hpcstack("review", "--deployed", "--full").stdout
+    assert ("effect unknown until pulumi preview" in said, "hunter" in said) == (True, False)
+
+
 def test_the_backup_that_a_review_advises_is_of_the_deployed_share(lab):
     lab.deploy(SHARE)
     for edit in (setting(zone="us-central1-b"), None):
@@ -86,6 +97,18 @@ def test_status_knows_what_an_up_left_undone_and_what_a_refresh_forgot(lab):
     assert lab.json("status", expect=1)["problems"] == [
         "lab-login-001 does not exist. `pulumi up` makes it again."
     ]
+
+
+def test_a_share_that_a_refresh_forgot_is_named_and_comes_back_from_its_backup(lab):
+    lab.deploy(SHARE)
+    link = f"projects/test-project/locations/us-central1/backups/{lab.back_up('home', 'monday')}"
+    lab.google.contents.delete(lab.in_use("home"))
+    lab.pulumi("refresh", "--yes", "--skip-preview")
+    assert "The data of home no longer exists." in lab.hpcstack("status", expect=1).stdout
+    assert "Write `restore_from: {backup: LINK}`" in lab.hpcstack("restore", "home", expect=1).stderr
+    lab.deploy(changed(SHARE, {"home": setting(restore_from={"backup": link})}))
+    lab.write(SHARE)
+    assert (lab.text_in("home"), lab.changes()) == ("monday", {})
 
 
 def test_status_gives_what_is_billed_now(lab):

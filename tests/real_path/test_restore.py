@@ -151,6 +151,16 @@ def test_a_stack_over_its_budget_is_restored_and_restore_from_is_no_way_to_do_it
     assert (lab.text_in("home"), lab.deployed().pending_restore) == ("monday", None)
 
 
+def test_a_kept_share_is_unlocked_and_unprotected_with_its_module(lab):
+    lab.deploy(changed(SHARE, {"home": setting(deletion_protection={"enabled": True})}))
+    lab.back_up("home", "monday")
+    lab.hpcstack("restore", "home", "--yes")
+    lab.stack.configure(unprotect=["home"])
+    lab.deploy(SHARE)
+    lab.pulumi("destroy", "--yes")
+    assert lab.google.contents.shares == {}
+
+
 def test_the_blueprint_is_in_the_state_only_as_a_secret(lab):
     lab.deploy(SHARE)
     state = with_secrets_opened(json.loads(lab.pulumi("stack", "export", "--show-secrets")))

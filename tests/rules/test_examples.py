@@ -1,3 +1,4 @@
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -5,12 +6,16 @@ import yaml
 
 from components import registry
 from components.core.findings import RULES, Rule
+from infra.blueprint.checker import check_blueprint
 from infra.check import rules as online_rules
+from infra.deployed.loader import load
 from infra.own_program import with_transforms
+from infra.restored import with_restores
 from infra.review.clashes import introduced_clashes
 from infra.stack import CheckedStack, Project, check_stack
-from tests.rules.examples import NewStack, StackConfig, all_examples
+from tests.rules.examples import NewStack, OverDeployed, StackConfig, all_examples
 from tests.support.blueprints import check, cluster, plan, write
+from tests.support.states import exported
 
 list(registry.all_modules())
 EXAMPLES = all_examples()
@@ -25,6 +30,9 @@ def findings(source, folder):
         base = {"old": CheckedStack(check(cluster()))}
         added = {"new": CheckedStack(check(write(source.document, folder)))}
         return introduced_clashes(base, base | added).get("new", [])
+    if isinstance(source, OverDeployed):
+        check_with = partial(check_blueprint, write(source.document, folder), ())
+        return with_restores(check_with, load(exported(cluster()))).findings
     if not isinstance(source, StackConfig):
         return check(write(source, folder)).findings
     write(cluster(), folder)

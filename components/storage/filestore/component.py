@@ -6,6 +6,7 @@ import pulumi_gcp as gcp
 from components.core.late import known
 from components.core.mounts import NetworkStorage
 from components.deploy.component import Attributes
+from components.deploy.inputs import KeptStore
 from components.storage.component import FileSystem
 from components.storage.filestore.backup_plan import schedule_backups
 from components.storage.filestore.settings import FilestoreSettings, NfsExport
@@ -64,6 +65,11 @@ class Filestore(FileSystem[FilestoreSettings]):
         )
         schedule_backups(self, store, instance)
         return {"id": instance.id, "server_ip": instance.networks[0].ip_addresses[0]}
+
+    def keep(self, kept: KeptStore) -> None:
+        """Has it follow the module's deletion_protection, so that turning that off lets `destroy` finish."""
+        is_locked = self.settings.deletion_protection.enabled
+        self._register_kept(kept, _LOCKED if is_locked else None, deletionProtectionEnabled=is_locked)
 
     def _export(self, export: NfsExport) -> Any:
         """Google fills in ids for a squashed root. Unless we send them too, every `up` sees a change."""

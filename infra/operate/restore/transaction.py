@@ -4,6 +4,7 @@ Its first step writes a journal into the state: the plan, and each resource that
 Its last step deletes the journal. In between, either end can be worked out from the journal alone.
 """
 
+import hashlib
 import json
 from dataclasses import asdict, dataclass
 from typing import Literal, Self
@@ -30,12 +31,12 @@ Direction = Literal["finish", "cancel"]
 class Order:
     plan: Plan
     direction: Direction
-    targets: list[str]
+    targets_digest: str  # a variable of the environment could not hold the URNs of a large stack
 
     @classmethod
     def of(cls, text: str) -> Self:
         given = json.loads(text)
-        return cls(Plan(**given["plan"]), given["direction"], given["targets"])
+        return cls(Plan(**given["plan"]), given["direction"], given["targets_digest"])
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,11 @@ class Transaction:
         known = {*(resource.urn for resource in self.now.resources), *self.end(direction).wanted}
         return sorted({self.journal_urn, *(urns & known)})
 
+    def order(self, direction: Direction) -> Order:
+        return Order(
+            self.plan, direction, hashlib.sha256("\n".join(self.targets(direction)).encode()).hexdigest()
+        )
+
     def end(self, direction: Direction) -> End:
         if direction == "finish":
             return _finished(self.before, self.edits, self.old_schedules)
@@ -94,8 +100,7 @@ class Transaction:
 
     def carry_out(self, cli: PulumiCli, direction: Direction) -> None:
         repair(cli)
-        targets = self.targets(direction)
-        order = json.dumps(asdict(Order(self.plan, direction, targets)))
+        targets, order = self.targets(direction), json.dumps(asdict(self.order(direction)))
         words = ["up", "--yes", "--skip-preview", *(f"--target={urn}" for urn in targets)]
         if not cli.change(*words, variables={VARIABLE: order}) or not cli.change(
             "state", "delete", "--yes", self.journal_urn

@@ -222,6 +222,7 @@ def bulk_insert(store, call):
 
 
 METHODS = {
+    "compute.disks.get": get,
     "compute.instances.aggregatedList": aggregated_instances,
     "compute.instances.bulkInsert": bulk_insert,
     "compute.instances.delete": delete_instance,

@@ -30,7 +30,7 @@ class Operator:
 
         def answer(method, path, query, body):
             self.requests.append((method, path, query, body))
-            missing = Refusal(404, "notFound", "Not found") if method.endswith("instances.get") else {}
+            missing = Refusal(404, "notFound", "Not found") if method == "compute.instances.get" else {}
             reply = next((each for end, each in replies.items() if method.endswith(end)), missing)
             if isinstance(reply, Refusal):
                 raise reply

@@ -13,7 +13,12 @@ from tests.support.states import exported
 
 VMS = ("lab-controller", "lab-login-001", "lab-nfs-nfs-instance", "lab-0")
 LAB = cluster(nfs=module(NFS, ["net"]), vm=module("modules/compute/vm-instance", ["net"]))
-GOOGLE = {"aggregatedList": listed(*VMS), "getGuestAttributes": report(state="ready")}
+GOOGLE = {
+    "disks.get": {"status": "READY"},
+    "locations.instances.get": {"state": "READY"},
+    "aggregatedList": listed(*VMS),
+    "getGuestAttributes": report(state="ready"),
+}
 LONG_AGO = "2020-01-01T00:00:00Z"
 
 
@@ -32,10 +37,23 @@ def test_every_vm_must_exist(operate, state, missing):
     assert operate.json(state, google, "status", expect=1)["problems"] == [f"{missing} does not exist."]
 
 
+@pytest.mark.parametrize(
+    ("reply", "problem"),
+    [
+        (Refusal(404, "notFound", "Not found"), "lab-home, which holds the data of home, does not exist."),
+        ({"state": "SUSPENDED"}, "lab-home is SUSPENDED."),
+    ],
+)
+def test_every_store_must_be_ready(operate, state, reply, problem):
+    assert operate.json(state, GOOGLE | {"locations.instances.get": reply}, "status", expect=1)[
+        "problems"
+    ] == [problem]
+
+
 def test_a_vm_that_has_lost_its_label_is_still_found(operate, state):
     google = GOOGLE | {
         "aggregatedList": listed(*VMS[:3]),
-        "instances.get": {"name": "lab-0", "status": "RUNNING"},
+        "compute.instances.get": {"name": "lab-0", "status": "RUNNING"},
     }
     assert operate.json(state, google, "status")["healthy"]
 

@@ -33,6 +33,13 @@ class NewStack:
     document: dict
 
 
+@dataclass(frozen=True)
+class OverDeployed:
+    """A blueprint for a stack that has `cluster()` deployed."""
+
+    document: dict
+
+
 def on(rule, module, failing, passing, base=None, **both):
     """The two examples differ in the settings of one module of `cluster`. `base` changes its modules."""
     base = base or {}

@@ -1,4 +1,4 @@
-from tests.rules.examples import Example, of
+from tests.rules.examples import Example, OverDeployed, of
 from tests.support.blueprints import cluster, setting
 
 ALICE = {"users": ["alice"]}
@@ -34,6 +34,12 @@ EXAMPLES = [
         {"a": {"parent": "b"}, "b": ALICE},
     ),
     of("setting-has-no-effect", "ctl", "slurm_qos", {"a": {"max_jobs": 1}}, {"a": {"priority": 1}}),
+    Example(
+        "restore-of-a-deployed-module",
+        "ctl",
+        OverDeployed(cluster(ctl=setting(restore_from={"backup": "projects/p/global/snapshots/a"}))),
+        OverDeployed(cluster()),
+    ),
     of(
         "wrong-backup",
         "home",
