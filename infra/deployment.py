@@ -49,8 +49,8 @@ def deploy(stack: CheckedStack) -> Deployment:
     return deployment
 
 
-def _kept(module: CheckedModule, deployed: Deployed) -> list[KeptStore]:
-    stores = stores_for(module, deployed)
+def _kept(module: CheckedModule, deployed: Deployed | None) -> list[KeptStore]:
+    stores = stores_for(module, deployed) if deployed else None
     if stores is None or not isinstance(module.settings, HasStore):
         return []
     own = module.settings.store(str(module.settings.naming_id))

@@ -89,7 +89,7 @@ def _report_findings(project: Project, stack: CheckedStack) -> None:
 
 def _not_imported(project: Project, stack: CheckedStack) -> str | None:
     adopted = project.stack_folder / adopted_state(pulumi.get_stack())
-    if stack.deployed.modules or not adopted.exists():
+    if stack.deployed or not adopted.exists():
         return None
     return (
         "This stack takes over resources that Pulumi does not know yet. First run: "

@@ -3,11 +3,11 @@
 import hashlib
 import json
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, repeat
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import yaml
 from pydantic import Field
@@ -26,8 +26,10 @@ from infra.blueprint.loader import load_file
 from infra.blueprint.report import Fatal, Position, Report, Source
 from infra.blueprint.tree import Node
 from infra.budget import Budget, check_budget
-from infra.deployed.model import Deployed
-from infra.restored import with_restores
+
+# `validate` reads no state, and is quicker without its classes.
+if TYPE_CHECKING:
+    from infra.deployed.model import Deployed
 
 NAMESPACE = "hpcstack:"
 PROJECT_FILE = "Pulumi.yaml"
@@ -112,8 +114,8 @@ class CheckedStack:
     rehearse: bool = True
     # Each registers one transform of the project's own program.
     transforms: tuple[Callable[[], None], ...] = ()
-    # What the stack's state holds, where that was read.
-    deployed: Deployed = field(default_factory=Deployed)
+    # What the stack's state holds, if that was read and has any module.
+    deployed: "Deployed | None" = None
 
 
 @dataclass(frozen=True)
@@ -167,13 +169,13 @@ def check_stack(
     stack: str,
     overrides: Sequence[Override] = (),
     engine: EngineConfig | None = None,
-    deployed: Deployed | None = None,
+    deployed: "Deployed | None" = None,
 ) -> CheckedStack:
     """Checks a stack's config and blueprint. Without `engine`, secrets are known only to be secret.
 
     With `deployed`, each module that was restored keeps the store that it has.
     """
-    report, deployed = Report(), deployed or Deployed()
+    report, deployed = Report(), deployed if deployed and deployed.modules else None
     try:
         path = project.stack_file(stack)
         config = _config(path, engine, report)
@@ -192,7 +194,9 @@ def check_stack(
         [lambda _: config.child("vars"), *overrides],
         defaults=config.child("adopted") if outline.get("adopted") else None,
     )
-    if deployed.modules:
+    if deployed:
+        from infra.restored import with_restores
+
         blueprint = with_restores(check, deployed)
         if outline.get("restored"):
             message = "The stack's state knows what was restored, so this is not used."

@@ -7,10 +7,10 @@ import click
 
 from infra.cli import options, output
 from infra.cli.deployed import connected, print_json, printable, pulumi_cli, stack_options
-from infra.deployed.model import Deployed, Store
 
 if TYPE_CHECKING:
     from components.agent.cloud.api import Api
+    from infra.deployed.model import Deployed, Store
     from infra.operate.backups import Backup
 
 
@@ -25,7 +25,7 @@ def backup(module: str | None, stack: str, only_list: bool, output_format: str) 
     from infra.operate.errors import CannotOperate
 
     found: list[Backup] = []
-    failures = []
+    failures: list[str] = []
     with connected(stack) as (deployed, api):
         chosen = {module: stores_of(deployed, module)} if module else deployed.stores
         if not chosen:
@@ -52,7 +52,7 @@ def backup(module: str | None, stack: str, only_list: bool, output_format: str) 
         raise click.ClickException(printable("\n".join(failures)))
 
 
-def _take(deployed: Deployed, api: "Api", store: Store) -> "Backup":
+def _take(deployed: "Deployed", api: "Api", store: "Store") -> "Backup":
     from infra.operate.backups import take
     from infra.operate.errors import CannotOperate
     from infra.operate.remote import ask_controller
@@ -106,7 +106,7 @@ def restore(
 
 
 def _start(
-    deployed: Deployed,
+    deployed: "Deployed",
     api: "Api",
     stack: str,
     module: str,
@@ -132,7 +132,9 @@ def _start(
     return {"restored": asdict(chosen), "kept": kept}, said
 
 
-def _end_pending(deployed: Deployed, stack: str, module: str, cancel: bool) -> tuple[dict[str, object], str]:
+def _end_pending(
+    deployed: "Deployed", stack: str, module: str, cancel: bool
+) -> tuple[dict[str, object], str]:
     from infra.operate.errors import CannotOperate
     from infra.operate.restore.effects import outcome_of
     from infra.operate.restore.transaction import Direction, Transaction, pending_plan

@@ -9,12 +9,11 @@ import click
 
 from infra.blueprint import rendering
 from infra.cli import options
-from infra.deployed.loader import read_deployed
-from infra.deployed.model import Deployed
-from infra.deployed.pulumi_cli import PulumiCli, StateError
 
 if TYPE_CHECKING:
     from components.agent.cloud.api import Api
+    from infra.deployed.model import Deployed
+    from infra.deployed.pulumi_cli import PulumiCli
 
 
 def stack_options(command: options.Command) -> options.Command:
@@ -22,15 +21,19 @@ def stack_options(command: options.Command) -> options.Command:
     return stack(options.format_option("text", "json")(command))
 
 
-def pulumi_cli(stack: str) -> PulumiCli:
+def pulumi_cli(stack: str) -> "PulumiCli":
+    from infra.deployed.pulumi_cli import PulumiCli
+
     return PulumiCli(options.current_project().root, stack)
 
 
 @contextmanager
-def connected(stack: str, decrypted: bool = False) -> Iterator[tuple[Deployed, "Api"]]:
+def connected(stack: str, decrypted: bool = False) -> Iterator[tuple["Deployed", "Api"]]:
     """Gives what a stack has deployed, and a client of Google. Their failures become messages."""
     from components.agent.cloud.errors import ApiError
     from infra.cli import online
+    from infra.deployed.loader import read_deployed
+    from infra.deployed.pulumi_cli import StateError
     from infra.operate.errors import CannotOperate
 
     try:

@@ -9,7 +9,6 @@ import click
 from infra.blueprint.cost import dollars
 from infra.cli import output
 from infra.cli.deployed import connected, print_json, printable, pulumi_cli, stack_options
-from infra.deployed.pulumi_cli import StateError
 
 if TYPE_CHECKING:
     from infra.operate.status import Status
@@ -87,6 +86,7 @@ def logs(vm: str, stack: str, lines: int, output_format: str) -> None:
 def repair(stack: str, output_format: str) -> None:
     """Let `pulumi up` go on after it was stopped in the middle of a replacement. Only the state changes."""
     from infra.deployed import repair as repairing
+    from infra.deployed.pulumi_cli import StateError
 
     try:
         names = repairing.repair(pulumi_cli(stack))

@@ -152,10 +152,10 @@ class Deployed:
     provider_config: Properties = field(default_factory=dict)  # the `gcp:` keys of the last `up`
 
     @property
-    def names(self) -> tuple[str, str] | None:
-        """Returns the names of the stack and of its project, unless it is empty."""
-        found = (resource.urn.removeprefix("urn:pulumi:").split("::") for resource in self.resources)
-        return next(((stack, project) for stack, project, *_ in found), None)
+    def names(self) -> tuple[str, str]:
+        """Returns the names of a stack that is not empty, and of its project."""
+        stack, project, *_ = self.resources[0].urn.removeprefix("urn:pulumi:").split("::")
+        return stack, project
 
     @cached_property
     def modules(self) -> list[str]:

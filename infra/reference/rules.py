@@ -1,5 +1,6 @@
 """Every rule, for `hpcstack explain` and for the docs."""
 
+import infra.restored
 import infra.stack  # noqa: F401  (importing a module is what declares its rules)
 from components import registry
 from components.core.findings import RULES, Rule

@@ -24,7 +24,7 @@ class CannotRehearse(Exception):
 
 def refusals(stack: CheckedStack) -> list[str]:
     """Says why an `up` of the running program's stack would fail. Nothing is registered with the engine."""
-    if not (state := existing_in(stack.deployed)):
+    if not (state := existing_in(stack.deployed) if stack.deployed else []):
         return []
     rehearsal = Rehearsal(state, look_up=_or_modelled(engine_functions()))
     names = (pulumi.get_stack(), pulumi.get_project())

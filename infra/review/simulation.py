@@ -27,7 +27,7 @@ class Simulation:
 
 
 def simulate(old: CheckedStack | None, new: CheckedStack | None) -> Simulation:
-    if old and old.deployed.modules:
+    if old and old.deployed:
         before, look_up = as_played(old.deployed), look_ups_from(old.deployed)
     else:
         before, look_up = _played(old, Rehearsal()), functions.invoke
@@ -41,7 +41,7 @@ def simulate(old: CheckedStack | None, new: CheckedStack | None) -> Simulation:
         step.resource.urn: _TRANSFORM_PROTECTS for step in steps if new and _is_kept_by_transform(step)
     }
     counts = _engine_counts(before, previewed)
-    if old and old.deployed.modules and old.deployed.release != RELEASE:
+    if old and old.deployed and old.deployed.release != RELEASE:
         counts["update" if old.deployed.release else "create"] += 1
     return Simulation(steps, refusals, _slurm_conf(before), _slurm_conf(previewed), counts)
 
@@ -77,7 +77,7 @@ def _played(stack: CheckedStack | None, rehearsal: Rehearsal) -> Rehearsal:
     """With nothing unprotected, so that all that holds data is marked."""
     if stack:
         # The two names are part of every URN.
-        name, project = stack.deployed.names or ("plan", PROJECT)
+        name, project = stack.deployed.names if stack.deployed else ("plan", PROJECT)
         program = partial(deploy, replace(stack, unprotected=frozenset()))
         record(program, rehearsal, name, rehearsal.preview, project)
     return rehearsal

@@ -72,7 +72,7 @@ class Lab:
 
     def state_as(self, deployed):
         """Spares commands the reading of a state that the test has just read."""
-        return mock.patch("infra.cli.deployed.read_deployed", return_value=deployed)
+        return mock.patch("infra.deployed.loader.read_deployed", return_value=deployed)
 
     def in_use(self, module):
         """Returns the path of a module's store, by the state."""
