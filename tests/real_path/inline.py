@@ -20,7 +20,8 @@ from pulumi.runtime.proto import language_pb2_grpc
 
 from infra import program
 from infra.cli import main
-from infra.deployed.loader import load
+from infra.deployed.loader import read_deployed
+from infra.deployed.pulumi_cli import PulumiCli
 from infra.operate.restore.transaction import VARIABLE
 from infra.toolchain import pulumi_executable
 from tests.real_path.google import running
@@ -68,11 +69,18 @@ class Lab:
         return json.loads(self.hpcstack(*args, "--format", "json", expect=expect).stdout)
 
     def deployed(self):
-        return load({"deployment": self.user.state()})
+        return read_deployed(PulumiCli(self.stack.root, "dev"))
 
-    def state_as(self, deployed):
-        """Spares commands the reading of a state that the test has just read."""
-        return mock.patch("infra.deployed.loader.read_deployed", return_value=deployed)
+    def reading_the_backend(self):
+        """Has the encrypted state read from its file, which spares each step three starts of the CLI."""
+        export, file = PulumiCli.export, self.user.folder / "state/.pulumi/stacks/hpcstack/dev.json"
+
+        def read(cli, decrypted=False):
+            if decrypted:
+                return export(cli, decrypted)
+            return {"version": 3, "deployment": json.loads(file.read_text())["checkpoint"].get("latest")}
+
+        return mock.patch.object(PulumiCli, "export", read)
 
     def in_use(self, module):
         """Returns the path of a module's store, by the state."""

@@ -39,6 +39,7 @@ class Sequences(RuleBasedStateMachine):
         self.exits.enter_context(
             mock.patch("components.slurm.controller.component.agent_json", return_value="{}")
         )
+        self.exits.enter_context(self.lab.reading_the_backend())
         self.contents = self.lab.google.contents.of
         # The working tree: each kind of module's ids, the present one last, and other edits.
         self.ids = {kind: [kind] for kind in KINDS}
@@ -252,8 +253,7 @@ class Sequences(RuleBasedStateMachine):
     def status_reports_what_is_there(self):
         if not self.deployed.modules:
             return
-        with self.lab.state_as(self.deployed):
-            status = self.lab.json("status", expect=None)
+        status = self.lab.json("status", expect=None)
         assert {vm["name"] for vm in status["vms"]} == self.lab.google.instances.keys()
         assert bool(self.pending) == any("restore of" in problem for problem in status["problems"])
         if status["healthy"]:
