@@ -78,7 +78,11 @@ class Lab:
         def read(cli, decrypted=False):
             if decrypted:
                 return export(cli, decrypted)
-            return {"version": 3, "deployment": json.loads(file.read_text())["checkpoint"].get("latest")}
+            # `pulumi state` writes the key with a capital.
+            checkpoint = {
+                key.lower(): value for key, value in json.loads(file.read_text())["checkpoint"].items()
+            }
+            return {"version": 3, "deployment": checkpoint.get("latest")}
 
         return mock.patch.object(PulumiCli, "export", read)
 
