@@ -35,6 +35,7 @@ class Record(pulumi.ComponentResource):
         """Notes the rest once every resource is made. Until then the last finished `up`'s notes stand."""
         modules, cost = stack.blueprint.modules, estimate(stack.blueprint)
         components = {module_id: built.component for module_id, built in deployment.built.items()}
+        with_tpus = sorted({i.module for i in cost.items if i.usage.counted is Counted.TPU_CORES})
         notes = {
             "vms": {
                 module_id: [] if component.pulumi_resource_type == IMAGE else deployment.vm_names[module_id]
@@ -49,7 +50,11 @@ class Record(pulumi.ComponentResource):
                 [i.module, i.usage.sku, i.idle_monthly / HOURS_A_MONTH, i.full_hourly, _stops(i.usage)]
                 for i in cost.items
             ],
-            "unpriced": [[each.module, each.what, bool(each.usage.idle)] for each in cost.unpriced],
+            "unpriced": [
+                *([each.module, each.what, bool(each.usage.idle)] for each in cost.unpriced),
+                # They are not among Compute Engine's VMs, so `status` does not count them.
+                *([module, f"the dynamic TPU nodes of {module}", True] for module in with_tpus),
+            ],
             # A blueprint and its files may hold passwords.
             "source": pulumi.Output.secret(_packed(project, stack)),
         }

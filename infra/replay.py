@@ -1,5 +1,6 @@
 """The Pulumi program during a restore: it registers what the state holds, with the restore's edits."""
 
+import asyncio
 from operator import itemgetter
 from typing import Any
 
@@ -13,28 +14,37 @@ from infra.deployed.model import Deployed
 from infra.deployed.resources import INSTANCE, RESTORE, as_registered
 from infra.deployed.stores import is_store
 from infra.operate.restore.replaying import Wanted, walk
-from infra.operate.restore.transaction import STACK, Order, Transaction, pending_plan
+from infra.operate.restore.transaction import Order, Transaction, pending_plan
 
 _PROVIDER = "pulumi:providers:"
 
 
 def replay(now: Deployed, order: Order) -> None:
     """Carries out an order. Pulumi is run with its targets, so it leaves all other resources as they are."""
-    transaction = Transaction.of(now, order.plan) if pending_plan(now) in (None, order.plan) else None
+    transaction = (
+        Transaction.of(now, order.plan, order.idle) if pending_plan(now) in (None, order.plan) else None
+    )
     if transaction is None or transaction.order(order.direction) != order:
         raise pulumi.RunError("The stack has changed since the restore was planned. Nothing was changed.")
-    outputs = pulumi_internals.stack_urn().apply(lambda _: _register_all(transaction, order))
+    # The stored inputs have had the transforms of their own day. This checkout's may be others.
+    pulumi_internals.disable_transforms()
+    # In a thread, as the engine still calls back into this program's event loop.
+    outputs: pulumi.Output[Properties] = pulumi_internals.registered_urns().apply(
+        lambda urns: asyncio.to_thread(_register_all, transaction, order, set(urns))
+    )
     for name in transaction.root.outputs:
         pulumi.export(name, outputs.apply(itemgetter(name)).apply(_as_output))
 
 
-def _register_all(transaction: Transaction, order: Order) -> Properties:
-    """Registers the journal and then every resource, and returns the stack's outputs."""
+def _register_all(transaction: Transaction, order: Order, registered: set[str]) -> Properties:
+    """Registers the journal and then every resource but the `registered`, and returns the stack's outputs."""
     root = transaction.root
     pulumi_internals.register(
         transaction.journal, type=RESTORE, name="restore", parent=root.urn, propertyDependencies={}
     )
-    registrar = _Registrar(transaction.now, order.plan.module, set(transaction.targets(order.direction)))
+    registrar = _Registrar(
+        transaction.now, order.plan.module, set(transaction.targets(order.direction)), registered
+    )
     substitution = walk(transaction.end(order.direction), registrar.register)
     for vm in transaction.before.vms:
         if vm.module == order.plan.module and order.direction == "finish":
@@ -46,14 +56,14 @@ def _register_all(transaction: Transaction, order: Order) -> Properties:
 
 
 class _Registrar:
-    def __init__(self, now: Deployed, module: str, targets: set[str]) -> None:
+    def __init__(self, now: Deployed, module: str, targets: set[str], registered: set[str]) -> None:
         self._now = {resource.urn: resource for resource in now.resources if not resource.is_superseded}
-        self._module, self._targets = module, targets
+        self._module, self._targets, self._registered = module, targets, registered
 
     def register(self, wanted: Wanted) -> Properties:
         was, entry = wanted.was, wanted.was.entry
-        # The engine makes the first two itself, and a resource that was only read cannot be registered.
-        if was.type == STACK or _is_default_provider(was.urn) or entry.get("external"):
+        # The engine makes default providers itself, and a resource that was only read cannot be registered.
+        if was.urn in self._registered or _is_default_provider(was.urn) or entry.get("external"):
             return was.outputs | {"id": was.id}
         provider = entry.get("provider", "")
         provider_urn = provider.rpartition("::")[0]

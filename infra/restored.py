@@ -1,6 +1,6 @@
 """Makes a blueprint describe the stores that restores gave a stack, so that no `up` undoes or repeats one."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 
 from components.core.backups import HasStore
@@ -10,6 +10,7 @@ from components.core.late import fields_of
 from infra.blueprint.checked import CheckedBlueprint, CheckedModule
 from infra.blueprint.report import Position, Source
 from infra.blueprint.tree import Node
+from infra.blueprint.variables import UNUSED_VAR
 from infra.deployed.model import Deployed, Stores
 
 RESTORE_BY_HAND = Rule(
@@ -17,6 +18,13 @@ RESTORE_BY_HAND = Rule(
     ERROR,
     "`restore_from` is for a new module. On a deployed one it would delete the data that is there.",
     "Remove it, and run `hpcstack restore MODULE --from LINK`, which keeps that data.",
+    essential=True,
+)
+STORE_IS_LOST = Rule(
+    "restored-data-is-lost",
+    ERROR,
+    "The store that a module was restored to is gone. An `up` would give it older data, and say nothing.",
+    "Run `hpcstack restore MODULE`, or write `restore_from`. To accept that, add it to hpcstack:unprotect.",
     essential=True,
 )
 _HOW_TO_CHANGE = {"zone": "--zone", "reserved_ip_range": "--ip-range"}
@@ -29,7 +37,9 @@ def stores_for(module: CheckedModule, deployed: Deployed) -> Stores | None:
     return next((stores for stores in found if stores and stores.made_by == module.kind.name), None)
 
 
-def with_restores(check: Callable[[Node | None], CheckedBlueprint], deployed: Deployed) -> CheckedBlueprint:
+def with_restores(
+    check: Callable[[Node | None], CheckedBlueprint], deployed: Deployed, unprotected: Collection[str] = ()
+) -> CheckedBlueprint:
     """Checks a blueprint with the settings that restores changed in place of its own.
 
     `check` takes such settings, by module id.
@@ -39,17 +49,29 @@ def with_restores(check: Callable[[Node | None], CheckedBlueprint], deployed: De
         return written
     pairs = [(m, stores) for m in written.modules.values() if (stores := stores_for(m, deployed))]
     findings = written.place(
-        problem.of(module.settings) for module, stores in pairs for problem in _problems(module, stores)
+        problem.of(module.settings)
+        for module, stores in pairs
+        for problem in _problems(module, stores, unprotected)
     )
-    settings = {module.id: stores.restored for module, stores in pairs if stores.restored}
+    settings = {
+        module.id: stores.restored
+        for module, stores in pairs
+        if stores.restored and (stores.in_use or not fields_of(module.settings).get("restore_from"))
+    }
     checked = check(Node.of(settings, Position(Source("the stack's state")))) if settings else written
-    return replace(checked, findings=[*checked.findings, *findings])
+    # A var is not unused because a restore's setting has taken its place.
+    own = [f for f in checked.findings if f.rule != UNUSED_VAR.id or f in written.findings]
+    return replace(checked, findings=[*own, *findings])
 
 
-def _problems(module: CheckedModule, stores: Stores) -> Iterator[Problem]:
+def _problems(module: CheckedModule, stores: Stores, unprotected: Collection[str]) -> Iterator[Problem]:
     settings = module.settings
     store = settings.store(str(settings.naming_id)) if isinstance(settings, HasStore) else None
-    if store is None or stores.in_use is None:
+    if store is None:
+        return
+    if stores.in_use is None:
+        if stores.component.inputs["store"] and not (store.restore or module.id in unprotected):
+            yield STORE_IS_LOST.at(message=f"The data of {module.id} no longer exists.")
         return
     if store.restore and store.names.key != stores.in_use.names.key:
         if not stores.restored:

@@ -197,7 +197,7 @@ def check_stack(
     if deployed:
         from infra.restored import with_restores
 
-        blueprint = with_restores(check, deployed)
+        blueprint = with_restores(check, deployed, outline.get("unprotect", []))
         if outline.get("restored"):
             message = "The stack's state knows what was restored, so this is not used."
             report.add(NO_EFFECT, config.locate("restored"), message, "Remove it.")

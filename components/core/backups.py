@@ -52,20 +52,18 @@ class Restore(Settings):
         ),
     ] = Field(description="The snapshot or backup that the data starts from.")
     stamp: Text = Field(default="", description="Any text. It tells two stores from one backup apart.")
+
+
+class ControllerRestore(Restore):
     first_job_id: Count = Field(
         default=1,
-        description="For a controller: the least id of a new job. Ids always go on a million past the "
-        "backup's. 0 leaves ids and jobs as the backup has them.",
+        description="The least id of a new job. Ids also go on a million past the backup's, whose jobs are "
+        "held. 0 leaves ids and jobs as the backup has them.",
     )
 
 
-RestoreFrom = Annotated[
-    Restore | None,
-    Field(
-        description="A backup that a new module starts from. For one that is deployed, use "
-        "`hpcstack restore`."
-    ),
-]
+RESTORE_FROM = "A backup that a new module starts from. For one that is deployed, use `hpcstack restore`."
+RestoreFrom = Annotated[Restore | None, Field(description=RESTORE_FROM)]
 
 
 @dataclass(frozen=True)
@@ -88,9 +86,14 @@ class Store:
     def for_the_state(self) -> dict[str, object]:
         """Returns what the module's component notes of it, for `infra.deployed` to read."""
         names, restore = self.names, self.restore
-        noted: dict[str, object] = {"series": names.series, "key": names.key}
+        noted: dict[str, object] = {
+            "series": names.series,
+            "key": names.key,
+            "scheduled": bool(self.schedule),
+        }
         if restore:
-            noted["restored"] = restored_settings(names, restore.backup, restore.first_job_id, self.ip_range)
+            first_job_id = restore.first_job_id if isinstance(restore, ControllerRestore) else None
+            noted["restored"] = restored_settings(names, restore.backup, first_job_id, self.ip_range)
         return noted
 
     def usage(self, size: int) -> Iterator[Usage]:

@@ -59,10 +59,14 @@ def key_of(backup: str, stamp: str) -> str:
 
 
 def restored_settings(
-    names: StoreNames, backup: str, first_job_id: int, ip_range: str | None
+    names: StoreNames, backup: str, first_job_id: int | None, ip_range: str | None
 ) -> dict[str, object]:
-    """Returns the settings that make a module describe the store that a restore gave it."""
-    restore = {"backup": backup, "stamp": f"restore-{names.key}", "first_job_id": first_job_id}
+    """Returns the settings that make a module describe the store that a restore gave it.
+
+    Only a controller has a `first_job_id`.
+    """
+    jobs = {} if first_job_id is None else {"first_job_id": first_job_id}
+    restore = {"backup": backup, "stamp": f"restore-{names.key}", **jobs}
     zone = {} if names.is_regional else {"zone": names.location}
     return {"restore_from": restore, **zone, **({"reserved_ip_range": ip_range} if ip_range else {})}
 

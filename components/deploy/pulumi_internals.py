@@ -70,9 +70,26 @@ def has_engine() -> bool:
     return not isinstance(settings.get_monitor(), MockMonitor)
 
 
-def stack_urn() -> pulumi.Output[str]:
-    """Returns the URN of the running program's stack, which is known once the engine has registered that."""
-    return cast("pulumi.Resource", settings.get_root_resource()).urn
+def registered_urns() -> pulumi.Output[list[str]]:
+    """Returns the URNs of the stack and of what the program has made so far, once the engine has them all."""
+    # The SDK keeps no list of them. A process that runs programs inline also holds those of earlier ones.
+    made = (each for each in gc.get_objects() if issubclass(type(each), pulumi.Resource))
+    urns = (vars(resource).get("urn") for resource in made)
+    loop = asyncio.get_running_loop()
+    return pulumi.Output.all(*(urn for urn in urns if urn is not None and urn._data.get_loop() is loop))
+
+
+def disable_transforms() -> None:
+    """Has each transform that the running program registered leave its resources as they are."""
+
+    async def unchanged(serialized: bytes) -> Any:
+        request = resource_pb2.TransformRequest.FromString(serialized)
+        return resource_pb2.TransformResponse(properties=request.properties, options=request.options)
+
+    for server in _callback_servers():
+        for token in server._transforms.values():
+            if ".register_transform." in server._callbacks[token].__qualname__:
+                server._callbacks[token] = unchanged
 
 
 def resources_under(component: pulumi.Resource) -> Iterator[pulumi.Resource]:

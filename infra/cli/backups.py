@@ -37,6 +37,8 @@ def backup(module: str | None, stack: str, only_list: bool, output_format: str) 
             try:
                 if only_list:
                     found += backups_of(api, stores)
+                elif (pending := deployed.pending_restore) and pending.module == name:
+                    raise CannotOperate(pending.advice)
                 elif stores.in_use:
                     found.append(_take(deployed, api, stores.in_use))
                 elif module:
@@ -96,7 +98,7 @@ def restore(
         raise click.ClickException(f"Pulumi needs {file} to change this stack. Check it out first.")
     with connected(stack, decrypted=True) as (deployed, api):
         if finish or cancel:
-            report, said = _end_pending(deployed, stack, module, cancel)
+            report, said = _end_pending(deployed, api, stack, module, cancel)
         else:
             report, said = _start(deployed, api, stack, module, name, zone, ip_range, yes)
     if output_format == "json":
@@ -116,37 +118,41 @@ def _start(
     yes: bool,
 ) -> tuple[dict[str, object], str]:
     from infra.operate.backups import stores_of
-    from infra.operate.restore import planning
+    from infra.operate.restore import planning, survey
     from infra.operate.restore.effects import effects_of, outcome_of
-    from infra.operate.restore.transaction import Transaction
 
     stores = stores_of(deployed, module)
     planning.check_restorable(deployed, stores, zone, ip_range)
     chosen = planning.chosen_backup(api, stores, name)
-    transaction = Transaction.of(deployed, planning.plan_for(deployed, stores, chosen, zone, ip_range))
-    click.echo(printable("\n".join(effects_of(transaction, chosen))), err=True)
+    transaction = survey.surveyed(deployed, api, planning.plan_for(deployed, stores, chosen, zone, ip_range))
+    survey.refuse_without_its_shares(transaction, api)
+    old_exists = survey.old_store_exists(transaction, api)
+    click.echo(printable("\n".join(effects_of(transaction, chosen, old_exists))), err=True)
     if not yes:
         click.confirm("Restore?", abort=True, err=True)
     transaction.carry_out(pulumi_cli(stack), "finish")
-    kept, said = outcome_of(transaction, "finish", stack)
+    kept, said = outcome_of(transaction, "finish", stack, old_exists)
     return {"restored": asdict(chosen), "kept": kept}, said
 
 
 def _end_pending(
-    deployed: "Deployed", stack: str, module: str, cancel: bool
+    deployed: "Deployed", api: "Api", stack: str, module: str, cancel: bool
 ) -> tuple[dict[str, object], str]:
     from infra.operate.errors import CannotOperate
+    from infra.operate.restore import survey
     from infra.operate.restore.effects import outcome_of
-    from infra.operate.restore.transaction import Direction, Transaction, pending_plan
+    from infra.operate.restore.transaction import Direction, pending_plan
 
     plan = pending_plan(deployed)
     if plan is None or plan.module != module:
         other = f" That of {plan.module} is." if plan else ""
         raise CannotOperate(f"No restore of {module} is pending.{other}")
     direction: Direction = "cancel" if cancel else "finish"
-    transaction = Transaction.of(deployed, plan)
+    transaction = survey.surveyed(deployed, api, plan)
+    survey.refuse_unrecorded(transaction, api)
+    old_exists = survey.old_store_exists(transaction, api)
     transaction.carry_out(pulumi_cli(stack), direction)
-    kept, said = outcome_of(transaction, direction, stack)
+    kept, said = outcome_of(transaction, direction, stack, old_exists)
     named = {"module": module, "name": plan.backup.rpartition("/")[2], "link": plan.backup}
     return {"cancelled" if cancel else "restored": named, "kept": kept}, said
 

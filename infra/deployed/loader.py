@@ -31,11 +31,13 @@ from infra.deployed.resources import (
 )
 from infra.deployed.stores import deployment_of, place_of, stores_of
 
-_ROLES: dict[str, Role] = {
+ROLES: dict[str, Role] = {
     CONTROLLER: "controller",
     "hpcstack:slurm:Login": "login",
     "hpcstack:compute:GpuCluster": "gpu",
     NFS_SERVER: "nfs-server",
+    "hpcstack:compute:VmInstance": "other",
+    "hpcstack:compute:RemoteDesktop": "other",
 }
 # An image's builder stays in the state after it is deleted.
 IMAGE = "hpcstack:packer:CustomImage"
@@ -95,7 +97,7 @@ def _is_lasting_vm(resource: Resource) -> bool:
 
 
 def _vm(resource: Resource) -> Vm:
-    role = _ROLES.get(resource.parent.type if resource.parent else "", "other")
+    role = ROLES.get(resource.parent.type if resource.parent else "", "other")
     inputs, (project, zone, name) = reveal(resource.inputs), place_of(resource)
     return Vm(
         module=str(resource.module),

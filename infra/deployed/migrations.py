@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from components.cloud_model.values import Properties, child, reveal
 from components.core.store_names import SERIES_LABEL, StoreNames, restored_settings
 from infra.deployed import stores
-from infra.deployed.resources import Resource
+from infra.deployed.resources import CONTROLLER, Resource
 
 
 def migrate(resources: Sequence[Resource]) -> None:
@@ -35,5 +35,8 @@ def _store_input(children: list[Resource]) -> Properties:
     share = inputs.get("fileShares", {})
     backup = inputs.get("snapshot") or share.get("sourceBackup") or share.get("sourceBackupdrBackup") or ""
     # Those releases did not move job ids on, and to do so now would end the jobs that have started since.
-    settings = restored_settings(names, backup[backup.find("projects/") :], 0, stores.own_ip_range(store))
+    first_job_id = 0 if store.top.type == CONTROLLER else None
+    settings = restored_settings(
+        names, backup[backup.find("projects/") :], first_job_id, stores.own_ip_range(store)
+    )
     return {"series": names.series, "key": key, "restored": settings}

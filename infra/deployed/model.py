@@ -131,10 +131,11 @@ class PendingRestore:
 
     @property
     def advice(self) -> str:
-        command = f"hpcstack restore {self.module}"
+        stack = self.resource.urn.removeprefix("urn:pulumi:").partition("::")[0]
+        command = f"hpcstack restore {self.module} --stack {stack}"
         return (
             f"The restore of {self.module} from {self.backup.rpartition('/')[2]} has not finished. "
-            f"Run `{command} --finish`, or `{command} --cancel` to go back, with this --stack."
+            f"Run `{command} --finish`, or `{command} --cancel` to go back."
         )
 
 

@@ -38,13 +38,14 @@ class PulumiCli:
             raise StateError(f"The state of {self.stack} cannot be read: {said}")
         return dict(json.loads(done.stdout))
 
-    def change(self, *words: str, variables: Mapping[str, str] | None = None) -> bool:
+    def change(self, *words: str, variables: Mapping[str, str] | None = None, quiet: bool = False) -> bool:
         """Runs a command that changes the stack, and says whether it succeeded.
 
-        What it prints goes to standard error, to leave standard output to JSON.
+        It prints to standard error, to leave standard output to JSON. `quiet` shows only its errors.
         """
         command, environment = self._command(*words), _environment(variables or {})
-        with subprocess.Popen(command, cwd=self.root, env=environment, stdout=_STANDARD_ERROR) as process:
+        output = subprocess.DEVNULL if quiet else _STANDARD_ERROR
+        with subprocess.Popen(command, cwd=self.root, env=environment, stdout=output) as process:
             while True:
                 try:
                     return process.wait() == 0
@@ -55,7 +56,7 @@ class PulumiCli:
     def replace_state(self, export: Properties) -> None:
         with TemporaryDirectory() as folder:
             (file := Path(folder, "state.json")).write_text(json.dumps(export), encoding="utf-8")
-            if not self.change("stack", "import", "--file", str(file)):
+            if not self.change("stack", "import", "--file", str(file), quiet=True):
                 raise StateError(f"The state of {self.stack} could not be written.")
 
     def _command(self, *words: str) -> list[str]:

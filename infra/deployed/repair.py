@@ -4,7 +4,7 @@ Pulumi keeps them there, marked. A CLI older than 3.131 then breaks the state wh
 """
 
 import copy
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from components.cloud_model.values import Properties
 from infra.deployed.loader import load
@@ -14,30 +14,34 @@ from infra.deployed.pulumi_cli import PulumiCli
 _MARK = "pendingReplacement"
 
 
-def half_replaced(deployed: Deployed) -> list[str]:
-    """Returns the names of the resources that are deleted and still in the state."""
-    return [resource.name for resource in deployed.resources if resource.entry.get(_MARK)]
+def half_replaced(deployed: Deployed, absent: Collection[str] = ()) -> list[str]:
+    """Returns the names of the resources that are deleted and still in the state.
+
+    Here and below, `absent` has the URNs of more resources that are known to be gone.
+    """
+    return [r.name for r in deployed.resources if r.entry.get(_MARK) or r.urn in absent]
 
 
-def repaired(deployed: Deployed) -> Deployed:
+def repaired(deployed: Deployed, absent: Collection[str] = ()) -> Deployed:
     """Returns a stack as `repair` will leave it."""
-    if not half_replaced(deployed):
+    if not half_replaced(deployed, absent):
         return deployed
-    return load({"deployment": {"resources": _without_deleted(r.entry for r in deployed.resources)}})
+    entries = _without_deleted((resource.entry for resource in deployed.resources), absent)
+    return load({"deployment": {"resources": entries}})
 
 
-def repair(cli: PulumiCli) -> list[str]:
+def repair(cli: PulumiCli, absent: Collection[str] = ()) -> list[str]:
     """Rewrites the stack's state if it needs that, and returns the names of what it took out."""
     export = cli.export()
     # Loading migrates its entries, and those of an earlier release must stay as that release wrote them.
-    if names := half_replaced(load(copy.deepcopy(export))):
-        export["deployment"]["resources"] = _without_deleted(export["deployment"]["resources"])
+    if names := half_replaced(load(copy.deepcopy(export)), absent):
+        export["deployment"]["resources"] = _without_deleted(export["deployment"]["resources"], absent)
         cli.replace_state(export)
     return names
 
 
-def _without_deleted(entries: Iterable[Properties]) -> list[Properties]:
-    staying = [dict(entry) for entry in entries if not entry.get(_MARK)]
+def _without_deleted(entries: Iterable[Properties], absent: Collection[str]) -> list[Properties]:
+    staying = [dict(entry) for entry in entries if not (entry.get(_MARK) or entry["urn"] in absent)]
     held = {entry["urn"] for entry in staying}
     for entry in staying:
         entry["dependencies"] = [urn for urn in entry.get("dependencies") or () if urn in held]

@@ -64,11 +64,15 @@ def own_ip_range(store: Resource) -> str | None:
 def stores_of(resources: Sequence[Resource]) -> Iterator[tuple[str, Stores]]:
     for component, children in by_component(resources).items():
         said = component.inputs["store"]
-        found = [_store(resource, said.get("series")) for resource in children if is_store(resource)]
+        # The schedule goes with every store, so that its vault is known even if the one in use is lost.
+        schedule = _schedule(children, said.get("key", ""))
+        found = [
+            replace(_store(each, said.get("series")), schedule=schedule)
+            for each in children
+            if is_store(each)
+        ]
         in_use = next((store for store in found if store.names.key == said.get("key")), None)
         kept = [store for store in found if store is not in_use]
-        if in_use:
-            in_use = replace(in_use, schedule=_schedule(children, in_use.names.key))
         if found:
             kept.sort(key=lambda store: store.resource.entry.get("created", ""))
             yield str(component.module), Stores(component, in_use, kept, _whole(said.get("restored", {})))
@@ -88,10 +92,10 @@ def _store(resource: Resource, series: str | None) -> Store:
 
 def _schedule(children: list[Resource], key: str) -> Schedule | None:
     own = {child.type: child for child in children if is_schedule(child) and key_in(child) == key}
-    if policy := own.get(SNAPSHOT_POLICY):
+    if (policy := own.get(SNAPSHOT_POLICY)) and POLICY_ATTACHMENT in own:
         hourly = reveal(policy.inputs)["snapshotSchedulePolicy"]["schedule"].get("hourlySchedule") or {}
         return Schedule(int(hourly.get("hoursInCycle", 24)), policy.entry.get("created"), None)
-    if plan := own.get(BACKUP_PLAN):
+    if (plan := own.get(BACKUP_PLAN)) and PLAN_ASSOCIATION in own:
         inputs = reveal(plan.inputs)
         hours = inputs["backupRules"][0]["standardSchedule"].get("hourlyFrequency") or 24
         return Schedule(int(hours), plan.entry.get("created"), inputs.get("backupVault"))

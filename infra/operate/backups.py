@@ -52,12 +52,23 @@ def backups_of(api: Api, stores: Stores) -> list[Backup]:
     """
     store = stores.latest
     found = list(_snapshots(api, store) if store.kind == "disk" else _filestore_backups(api, store))
-    # The backup that it was restored from tells where it was before, even if that store is gone.
-    origin = stores.restored.get("restore_from", {}).get("backup")
     places = {each.names.location for each in stores.every}
-    if not stores.kept:
-        places.update(place for backup, place in found if backup.link == origin)
-    return sorted((backup for backup, place in found if place in places), key=lambda backup: backup.created)
+    # Its zone before a restore may have had a namesake since, so there only what led up to it is its own.
+    link = stores.restored.get("restore_from", {}).get("backup")
+    origin_time, origin_place = next(((b.created, place) for b, place in found if b.link == link), ("", ""))
+    own = (b for b, place in found if place in places or (place == origin_place and b.created <= origin_time))
+    return sorted(own, key=lambda backup: backup.created)
+
+
+def state_of(api: Api, store: Store) -> str | None:
+    """Returns Google's word for the state of a store, such as READY, or None if it does not exist."""
+    service, field = (COMPUTE, "status") if store.kind == "disk" else ("filestore", "state")
+    try:
+        return str(api.call(service, "GET", store.resource.id, fields=field).get(field))
+    except ApiError as error:
+        if error.status == 404:
+            return None
+        raise
 
 
 def backup_at(api: Api, store: Store, link: str) -> Backup:

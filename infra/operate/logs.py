@@ -37,7 +37,7 @@ def vms_to_choose_from(deployed: Deployed, asked: str) -> str:
     names = sorted(vm.name for vm in deployed.vms)
     nodes = [f"{c.name}-{p.name}-N" for c in deployed.clusters for p in c.parts if p.kind == "nodeset"]
     listed = ", ".join(filter(None, (listing(each, limit=_MOST_LISTED) for each in (names, nodes))))
-    return f"{did_you_mean(asked, names)} The stack's VMs are: {listed or 'none'}.".strip()
+    return f"{did_you_mean(asked, names) or ''} The stack's VMs are: {listed or 'none'}.".strip()
 
 
 def logs_of(deployed: Deployed, api: Api, name: str, lines: int) -> Iterator[dict[str, str]]:

@@ -7,13 +7,14 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from components.agent.cloud.api import COMPUTE, CONCURRENCY, Api, ApiError, each, seconds
+from components.agent.cloud.api import CONCURRENCY, Api, ApiError, each, seconds
 from components.agent.cloud.compute import guest_attribute
 from components.agent.cloud.owner import NODESET_LABEL
 from components.agent.contract import ClusterStatus
 from components.agent.host.status import KEY, read_report
+from infra.deployed.loader import ROLES
 from infra.deployed.model import Cluster, Deployed, Store, Vm
-from infra.operate.backups import backups_of
+from infra.operate.backups import backups_of, state_of
 from infra.operate.errors import CannotOperate
 from infra.operate.machines import Machine, machines_of
 from infra.operate.remote import as_root, ask, ask_controller
@@ -94,6 +95,11 @@ def _of_the_state(deployed: Deployed) -> Iterator[str]:
     expected = {name for names in record.vms.values() for name in names} if record else set()
     for name in sorted(expected - held):
         yield f"{name} does not exist. `pulumi up` makes it again."
+    if deployed.release is None:
+        # Nothing lists the VMs that should be there, but these modules cannot be without one.
+        with_vms = {vm.module for vm in deployed.vms}
+        lacking = (r.module for r in deployed.resources if r.type in ROLES and r.module not in with_vms)
+        yield from (f"{module} has no VM. `pulumi up` makes it." for module in lacking)
     for module in deployed.lost_stores:
         yield f"The data of {module} no longer exists. See `hpcstack restore {module}`."
 
@@ -176,12 +182,7 @@ def _of_nfs_server(vm: Vm) -> Status:
 
 
 def _of_store(api: Api, store: Store) -> Status:
-    service, field_name = (COMPUTE, "status") if store.kind == "disk" else ("filestore", "state")
-    try:
-        state = api.call(service, "GET", store.resource.id, fields=field_name).get(field_name)
-    except ApiError as error:
-        if error.status != 404:
-            raise
+    if (state := state_of(api, store)) is None:
         return Status(problems=[f"{store.name}, which holds the data of {store.module}, does not exist."])
     return Status(problems=[] if state == "READY" else [f"{store.name} is {state}."])
 
@@ -190,6 +191,8 @@ def _of_backups(deployed: Deployed, api: Api, store: Store) -> Status:
     backups = [backup for backup in backups_of(api, deployed.stores[store.module]) if backup.ready]
     last = backups[-1].created if backups else None
     status = Status(last_backups={store.module: last})
+    if store.schedule is None and deployed.stores[store.module].component.inputs["store"].get("scheduled"):
+        status.problems.append(f"The backup schedule of {store.module} does not exist. `pulumi up` makes it.")
     if schedule := store.schedule:
         # One taken by hand protects as well. The schedule has two turns, as a backup may be late or slow.
         since = max(map(seconds, filter(None, [last, schedule.since])), default=0)

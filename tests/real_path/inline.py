@@ -23,6 +23,7 @@ from infra.cli import main
 from infra.deployed.loader import read_deployed
 from infra.deployed.pulumi_cli import PulumiCli
 from infra.operate.restore.transaction import VARIABLE
+from infra.sandbox import inventory_file
 from infra.toolchain import pulumi_executable
 from tests.real_path.google import running
 from tests.real_path.user import at_work
@@ -85,6 +86,11 @@ class Lab:
             return {"version": 3, "deployment": checkpoint.get("latest")}
 
         return mock.patch.object(PulumiCli, "export", read)
+
+    def forget_what_is_gone(self):
+        """Runs `pulumi refresh`, and has the stand-in provider free the names of what that forgot."""
+        self.pulumi("refresh", "--yes", "--skip-preview")
+        inventory_file.rebuild(self.user.folder / "inventory.json", [self.pulumi("stack", "export")])
 
     def in_use(self, module):
         """Returns the path of a module's store, by the state."""

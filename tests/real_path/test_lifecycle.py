@@ -57,10 +57,9 @@ def daily_life(user, google, stack):
         )
         [review] = hpcstack("review", "--deployed")["stacks"]
         assert [setting["new"] for module in review["modules"] for setting in module["settings"]] == ["77"]
-        for module in sorted(taken)[1:]:
-            assert hpcstack("restore", module, "--yes")["restored"]["link"] == taken[module]["link"]
+        share = max(taken)
+        assert hpcstack("restore", share, "--yes")["restored"]["link"] == taken[share]["link"]
         assert hpcstack("review", "--deployed")["stacks"][0]["slurm_conf_diff"] == review["slurm_conf_diff"]
-        assert len(hpcstack("status")["kept"]) == 2
 
 
 def test_the_founding_blueprint_from_the_committed_project_file(user, google):

@@ -122,12 +122,13 @@ def test_a_restore_that_stops_is_pending_until_it_is_finished_or_cancelled(lab, 
     lab.google.contents.of[old] = "tuesday"
     lab.plugin.fails = lambda doing, urn: doing == verb and f":{kind}::" in urn
 
-    advice = "Run `hpcstack restore nfs --finish`, or `hpcstack restore nfs --cancel`"
+    advice = "Run `hpcstack restore nfs --stack dev --finish`, or `hpcstack restore nfs --stack dev --cancel`"
     assert advice in lab.hpcstack("restore", "nfs", "--yes", expect=1).stderr
     lab.plugin.fails = lambda *_: False
     changed_since(lab)
     assert advice in lab.up(expect=None)
     assert advice in lab.hpcstack("status", expect=1).stdout
+    assert advice in lab.hpcstack("backup", expect=1).stderr
     assert changed_since(lab) == set()
     assert all(store.resource.entry["protect"] for store in lab.deployed().stores["nfs"].every)
 
@@ -149,6 +150,96 @@ def test_a_stack_over_its_budget_is_restored_and_restore_from_is_no_way_to_do_it
     lab.stack.configure(budget={"idle_monthly": 1})
     lab.hpcstack("restore", "home", "--from", link, "--yes")
     assert (lab.text_in("home"), lab.deployed().pending_restore) == ("monday", None)
+
+
+def lose_zone_a(lab):
+    for path in [
+        path for path in (*lab.google.resources, *lab.google.contents.of) if "/us-central1-a/" in path
+    ]:
+        lab.google.remove(path)
+        lab.google.contents.delete(path)
+
+
+def test_a_lost_zone_is_left_step_by_step(lab):
+    lab.deploy(cluster())
+    for name in ("ctl", "home"):
+        lab.back_up(name, f"{name} on monday")
+    lose_zone_a(lab)
+    move = ("--zone", "us-central1-b", "--yes")
+    assert "Restore home first." in lab.hpcstack("restore", "ctl", *move, expect=1).stderr
+    changed_since(lab)
+
+    done = lab.hpcstack("restore", "home", *move)
+    assert ("What was written since is lost." in done.stderr, "is kept" in done.stdout) == (True, False)
+    assert [each for each in changed_since(lab) if "Readiness" in each or "ctl/controller" in each] == []
+    assert "run `pulumi up` to make it" in lab.hpcstack("restore", "ctl", *move).stdout
+
+    lab.forget_what_is_gone()
+    assert "warning" not in lab.deploy(cluster({"zone": "us-central1-b"}))
+    assert [lab.text_in(name) for name in ("ctl", "home")] == ["ctl on monday", "home on monday"]
+    assert "hpcstack-restored" in metadata_of(lab.google.instances["lab-controller"])
+    assert lab.json("status")["kept"] == []
+
+
+@pytest.mark.parametrize("end", ["--finish", "--cancel"])
+def test_what_a_refresh_forgot_during_a_restore_is_not_made_again(lab, end):
+    lab.deploy(cluster())
+    lab.back_up("home", "monday")
+    lab.plugin.fails = lambda verb, urn: urn.endswith("manifest.json")
+    lab.hpcstack("restore", "home", "--zone", "us-central1-b", "--yes", expect=1)
+    lab.plugin.fails = lambda *_: False
+    lose_zone_a(lab)
+    lab.forget_what_is_gone()
+    changed_since(lab)
+
+    said = lab.hpcstack("restore", "home", end).stdout
+
+    assert ("still has no data" in said) == (end == "--cancel")
+    assert [each for each in changed_since(lab) if each.startswith("create") or "Readiness" in each] == []
+    assert lab.deployed().pending_restore is None
+
+
+def test_a_vm_that_pulumi_made_and_never_recorded_is_named(lab):
+    lab.deploy(blueprint({"net": module(VPC), "nfs": module(NFS, ["net"])}))
+    lab.back_up("nfs", "monday")
+    vm = lab.google.instances["lab-nfs-nfs-instance"]
+    lab.plugin.fails = lambda verb, urn: verb == "create" and ":Instance::" in urn
+    lab.hpcstack("restore", "nfs", "--yes", expect=1)
+    lab.google.put(vm["selfLink"], vm)
+    said = lab.hpcstack("restore", "nfs", "--finish", expect=1).stderr
+    assert "instances/lab-nfs-nfs-instance, and has no record of it" in said
+
+
+OWN_PROGRAM = """
+import pulumi
+import pulumi_gcp as gcp
+from infra.program import run
+
+def label(resource):
+    if resource.type_ == "gcp:filestore/instance:Instance":
+        labels = resource.props["labels"] | {"branch": "BRANCH"}
+        return pulumi.ResourceTransformResult({**resource.props, "labels": labels}, resource.opts)
+
+pulumi.runtime.register_resource_transform(label)
+gcp.storage.Bucket("early", name="early", project="test-project", location="US")
+pulumi.export("share", run()["home"].filestore_id)
+"""
+
+
+def test_a_projects_own_program_has_no_part_in_a_restore(signed_in):
+    program = signed_in.init(SHARE).root / "__main__.py"
+    program.write_text(OWN_PROGRAM.replace("BRANCH", "main"))
+    signed_in.up()
+    signed_in.hpcstack("backup", "--stack", "dev")
+    program.write_text(OWN_PROGRAM.replace("BRANCH", "other"))
+
+    signed_in.hpcstack("restore", "home", "--stack", "dev", "--yes")
+
+    resources = signed_in.state()["resources"]
+    shares = [resource for resource in resources if resource["type"] == "gcp:filestore/instance:Instance"]
+    assert [share["inputs"]["labels"]["branch"] for share in shares] == ["main", "main"]
+    [outputs] = [resource["outputs"] for resource in resources if resource["type"] == "pulumi:pulumi:Stack"]
+    assert outputs["share"] == max(share["id"] for share in shares)
 
 
 def test_a_kept_share_is_unlocked_and_unprotected_with_its_module(lab):

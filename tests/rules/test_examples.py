@@ -32,7 +32,10 @@ def findings(source, folder):
         return introduced_clashes(base, base | added).get("new", [])
     if isinstance(source, OverDeployed):
         check_with = partial(check_blueprint, write(source.document, folder), ())
-        return with_restores(check_with, load(exported(cluster()))).findings
+        state = exported(cluster())
+        [controller] = [r for r in state["deployment"]["resources"] if r["type"].endswith(":Controller")]
+        controller["inputs"]["store"]["key"] = source.lost_key
+        return with_restores(check_with, load(state)).findings
     if not isinstance(source, StackConfig):
         return check(write(source, folder)).findings
     write(cluster(), folder)

@@ -86,8 +86,8 @@ class SlurmController(Component[ControllerSettings]):
             "hpcstack-digest": published.digest,
         }
         asked, store = settings.controller_state_disk, settings.store()
-        if store and store.restore and store.restore.first_job_id:
-            metadata[RESTORED] = restored_mark(store.names, store.restore.first_job_id)
+        if store and settings.restore_from and settings.restore_from.first_job_id:
+            metadata[RESTORED] = restored_mark(store.names, settings.restore_from.first_job_id)
         primary = settings.controller_name
         state = self._state_disk(asked, store, reserved.get(primary)) if asked and store else None
         # A destroy must stop the controller first, or it would start static nodes again.

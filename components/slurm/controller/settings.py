@@ -5,7 +5,7 @@ from typing import Annotated, ClassVar, Literal, TypeVar
 
 from pydantic import Field
 
-from components.core.backups import BackupSchedule, RestoreFrom, Store
+from components.core.backups import RESTORE_FROM, BackupSchedule, ControllerRestore, Store
 from components.core.database import Database
 from components.core.mounts import NetworkStorage
 from components.core.settings import Refused
@@ -73,7 +73,7 @@ class ControllerSettings(SlurmVm):
         default_factory=BackupSchedule,
         description="When the state disk's snapshots are taken, and how long they stay. Null takes none.",
     )
-    restore_from: RestoreFrom = None
+    restore_from: ControllerRestore | None = Field(default=None, description=RESTORE_FROM)
 
     cloudsql: Database | None = Field(
         default=None,

@@ -46,8 +46,9 @@ def edits_for(before: Deployed, plan: Plan) -> list[Edit]:
     def successor(resource: Resource, inputs: Properties) -> Edit:
         return Edit(resource, URN_ENDING.sub("", resource.urn) + names.urn_ending, inputs)
 
-    noted = {"series": names.series, "key": names.key}
-    restored = restored_settings(names, plan.backup, plan.first_job_id, plan.ip_range)
+    noted = own.component.inputs["store"] | {"series": names.series, "key": names.key}
+    first_job_id = plan.first_job_id if own.component.type == CONTROLLER else None
+    restored = restored_settings(names, plan.backup, first_job_id, plan.ip_range)
     component_inputs = own.component.inputs | {"store": noted | {"restored": restored}}
     edits = [
         Edit(own.component, own.component.urn, component_inputs),

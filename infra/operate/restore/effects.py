@@ -14,13 +14,14 @@ from infra.operate.restore.transaction import Direction, Transaction
 _MOST_LISTED = 8
 
 
-def effects_of(transaction: Transaction, backup: Backup) -> Iterator[str]:
+def effects_of(transaction: Transaction, backup: Backup, old_exists: bool) -> Iterator[str]:
     before, plan = transaction.before, transaction.plan
     own = before.stores[plan.module]
     is_controller = own.component.type == CONTROLLER
     held = _on_state_disk(transaction, own) if is_controller else _shared_folders(own)
+    fate = "only on what is kept" if old_exists else "lost"
     yield f"{plan.module} goes back to {backup.created}, from {backup.name}, in {plan.location}."
-    yield f"Goes back: {', '.join(held)}. What was written since is only on what is kept."
+    yield f"Goes back: {', '.join(held)}. What was written since is {fate}."
     changed = {
         each.was.id: each for each in transaction.changes if each.was.type == INSTANCE and each.is_changed
     }
@@ -45,7 +46,11 @@ def effects_of(transaction: Transaction, backup: Backup) -> Iterator[str]:
         yield f"Told the new address: {listing(told, limit=_MOST_LISTED)}."
     if untold := [vm.name for vm in clients if not vm.has_agent]:
         yield f"Restart these afterwards, as they keep the old mount until then: {listing(untold)}."
-    if own.in_use:
+    if transaction.absent:
+        yield "Clients that no longer exist are forgotten. `pulumi up` makes them again."
+    if own.in_use and not old_exists:
+        yield f"Nothing is kept: {own.in_use.name} no longer exists. `pulumi refresh` forgets it."
+    elif own.in_use:
         yield f"Kept: {own.in_use.name}. It stays in the stack, protected and billed, until you delete it."
     yield "Nothing else changes, whatever this checkout holds."
 
@@ -67,17 +72,21 @@ def _shared_folders(own: Stores) -> list[str]:
     return [f"all files in {point}" for point in points] or ["all its files"]
 
 
-def outcome_of(transaction: Transaction, direction: Direction, stack: str) -> tuple[str | None, str]:
+def outcome_of(
+    transaction: Transaction, direction: Direction, stack: str, old_exists: bool
+) -> tuple[str | None, str]:
     """Returns the name of the store that is kept, if any, and what to tell the operator at the end."""
     plan = transaction.plan
     if direction == "finish":
         own = transaction.before.stores[plan.module]
-        kept, said = own.in_use, f"{plan.module} is restored from {plan.backup.rpartition('/')[2]}."
+        kept = own.in_use if old_exists else None
+        said = f"{plan.module} is restored from {plan.backup.rpartition('/')[2]}."
         if own.latest.kind == "disk" and not any(vm.module == plan.module for vm in transaction.before.vms):
             said += " Its VM is not in the state: run `pulumi up` to make it."
     else:
         made = (store for store in transaction.now.stores[plan.module].every if store.names.key == plan.key)
-        kept, said = next(made, None), f"The restore is cancelled, and {plan.module} has its data as before."
+        kept, data = next(made, None), "has its data as before" if old_exists else "still has no data"
+        said = f"The restore is cancelled, and {plan.module} {data}."
     if kept is None:
         return None, said
     urn, there = shlex.quote(kept.resource.urn), f"--stack {shlex.quote(stack)}"

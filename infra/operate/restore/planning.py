@@ -48,7 +48,10 @@ def check_restorable(deployed: Deployed, own: Stores, zone: str | None, ip_range
     vm = vm_of(own, stores.by_component(deployed.resources)[own.component])
     if zone and zone != store.names.location:
         if store.names.is_regional or zone.rpartition("-")[0] != store.names.region:
-            raise CannotOperate(f"{store.module} is in {store.names.location}, and cannot move to {zone}.")
+            raise CannotOperate(
+                f"{store.module} is in {store.names.location}, and cannot move to {zone}: "
+                "only a zonal store can, within its region."
+            )
         if (zones := catalogue.zones(store.names.region)) and zone not in zones:
             raise CannotOperate(f"There is no zone {zone}. The region has {listing(sorted(zones))}.")
         if vm and len(reveal(vm.inputs)["attachedDisks"]) > 1:

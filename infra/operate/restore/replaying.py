@@ -3,12 +3,13 @@
 A restore cannot run the program itself: the working tree and this release may differ from what is deployed.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from graphlib import TopologicalSorter
 from typing import Self
 
 from components.agent.contract import GPU_SCRIPT
+from components.cloud_model.table import DYNAMIC
 from components.cloud_model.values import Properties, child, reveal
 from components.core.store_names import MADE_FOR
 from infra.deployed.loader import IMAGE
@@ -53,13 +54,21 @@ class End:
 
     wanted: dict[str, Edit]  # by URN
     successors: Mapping[str, str]  # whatever depended on a key comes to depend on its value
+    idle: Collection[str]  # the modules whose waits are left as they are
 
     @classmethod
     def of(
-        cls, before: Deployed, edits: Sequence[Edit], dropped: set[str], successors: Mapping[str, str]
+        cls,
+        before: Deployed,
+        edits: Sequence[Edit],
+        dropped: set[str],
+        successors: Mapping[str, str],
+        idle: Collection[str],
     ) -> Self:
         staying = (r for r in before.resources if not r.is_superseded and r.urn not in dropped)
-        return cls({r.urn: Edit(r, r.urn, r.inputs) for r in staying} | {e.urn: e for e in edits}, successors)
+        return cls(
+            {r.urn: Edit(r, r.urn, r.inputs) for r in staying} | {e.urn: e for e in edits}, successors, idle
+        )
 
 
 def walk(end: End, register: Callable[[Wanted], Properties]) -> Substitution:
@@ -82,7 +91,7 @@ def walk(end: End, register: Callable[[Wanted], Properties]) -> Substitution:
             name: present(urns) for name, urns in (was.entry.get("propertyDependencies") or {}).items()
         }
         # An image that was built with the old address is no reason to build it again now.
-        if was.top.type != IMAGE:
+        if was.top.type != IMAGE and not (was.module in end.idle and was.type.startswith(DYNAMIC)):
             reached = [name for name in inputs if not has_news.isdisjoint(sources.get(name, ()))]
             inputs = _substituted(inputs, reached, substitution)
         outputs = register(Wanted(was, urn, inputs, present(was.entry.get("dependencies")), sources))

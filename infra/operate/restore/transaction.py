@@ -6,7 +6,9 @@ Its last step deletes the journal. In between, either end can be worked out from
 
 import hashlib
 import json
+from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Literal, Self
 
 from components.cloud_model.values import Properties, reveal, secret
@@ -31,12 +33,13 @@ Direction = Literal["finish", "cancel"]
 class Order:
     plan: Plan
     direction: Direction
+    idle: list[str]
     targets_digest: str  # a variable of the environment could not hold the URNs of a large stack
 
     @classmethod
     def of(cls, text: str) -> Self:
         given = json.loads(text)
-        return cls(Plan(**given["plan"]), given["direction"], given["targets_digest"])
+        return cls(Plan(**given["plan"]), given["direction"], given["idle"], given["targets_digest"])
 
 
 @dataclass(frozen=True)
@@ -46,17 +49,27 @@ class Transaction:
     before: Deployed  # as it was when the restore began, with whatever else the state has gained
     edits: list[Edit]
     old_schedules: list[Resource]
-    changes: list[Wanted]
+    idle: Sequence[str]  # other modules whose VMs do not run, and are not waited for
+    absent: Collection[str]  # the URNs of other modules' VMs that are gone, for the state to forget
 
     @classmethod
-    def of(cls, now: Deployed, plan: Plan) -> Self:
+    def of(cls, now: Deployed, plan: Plan, idle: Sequence[str] = (), absent: Collection[str] = ()) -> Self:
         """`now` must be decrypted. If it has a pending restore, `plan` must be that one's."""
-        now = repaired(now)
+        now = repaired(now, absent)
         before = _before(now)
         own = before.stores[plan.module]
         schedules = schedules_of(own, stores.by_component(before.resources)[own.component])
-        edits = edits_for(before, plan)
-        return cls(plan, now, before, edits, schedules, foreseen(_finished(before, edits, schedules)))
+        return cls(plan, now, before, edits_for(before, plan), schedules, idle, absent)
+
+    @cached_property
+    def changes(self) -> list[Wanted]:
+        return foreseen(self.end("finish"))
+
+    @property
+    def has_old_store(self) -> bool:
+        """Says whether the state still holds the store that was in use when the restore began."""
+        old = self.before.stores[self.plan.module].in_use
+        return old is not None and any(resource.urn == old.resource.urn for resource in self.now.resources)
 
     @property
     def root(self) -> Resource:
@@ -82,28 +95,43 @@ class Transaction:
     def targets(self, direction: Direction) -> list[str]:
         """Returns the URNs of all that Pulumi may change. The store that is replaced is not among them."""
         urns = {each.urn for each in self.changes} | {resource.urn for resource in self.old_schedules}
+        # An earlier attempt may have reached resources that the journal does not hold.
+        urns.update(each.urn for each in foreseen(self.end(direction)))
         # Pulumi refuses a target that is neither in the state nor registered.
         known = {*(resource.urn for resource in self.now.resources), *self.end(direction).wanted}
         return sorted({self.journal_urn, *(urns & known)})
 
     def order(self, direction: Direction) -> Order:
-        return Order(
-            self.plan, direction, hashlib.sha256("\n".join(self.targets(direction)).encode()).hexdigest()
-        )
+        digest = hashlib.sha256("\n".join(self.targets(direction)).encode()).hexdigest()
+        return Order(self.plan, direction, list(self.idle), digest)
 
     def end(self, direction: Direction) -> End:
+        # What a refresh has forgotten since the journal was written is not made again, but for the module's
+        # own VM and schedule.
+        held, edited = {r.urn for r in self.now.resources}, {edit.was.urn: edit for edit in self.edits}
+        dropped = {
+            resource.urn
+            for resource in self.before.resources
+            if resource.urn not in held and (resource.urn not in edited or stores.is_store(resource))
+        }
         if direction == "finish":
-            return _finished(self.before, self.edits, self.old_schedules)
+            dropped.update(resource.urn for resource in self.old_schedules)
+            successors = {urn: edit.urn for urn, edit in edited.items()}
+            return End.of(self.before, self.edits, dropped, successors, self.idle)
         # The new store stays, as users may have written to it.
-        new_schedules = {edit.urn for edit in self.edits if stores.is_schedule(edit.was)}
-        return End.of(self.before, [], new_schedules, {edit.urn: edit.was.urn for edit in self.edits})
+        dropped.update(edit.urn for edit in self.edits if stores.is_schedule(edit.was))
+        if not self.has_old_store:
+            dropped.update(
+                urn for urn, e in edited.items() if e.was.entry["custom"] and not stores.is_store(e.was)
+            )
+        return End.of(self.before, [], dropped, {edit.urn: urn for urn, edit in edited.items()}, self.idle)
 
     def carry_out(self, cli: PulumiCli, direction: Direction) -> None:
-        repair(cli)
+        repair(cli, self.absent)
         targets, order = self.targets(direction), json.dumps(asdict(self.order(direction)))
         words = ["up", "--yes", "--skip-preview", *(f"--target={urn}" for urn in targets)]
         if not cli.change(*words, variables={VARIABLE: order}) or not cli.change(
-            "state", "delete", "--yes", self.journal_urn
+            "state", "delete", "--yes", self.journal_urn, quiet=True
         ):
             pending = load(cli.export()).pending_restore
             raise CannotOperate(
@@ -114,11 +142,6 @@ class Transaction:
 def pending_plan(deployed: Deployed) -> Plan | None:
     pending = deployed.pending_restore
     return Plan(**json.loads(pending.resource.inputs["plan"])) if pending else None
-
-
-def _finished(before: Deployed, edits: list[Edit], old_schedules: list[Resource]) -> End:
-    successors = {edit.was.urn: edit.urn for edit in edits}
-    return End.of(before, edits, {resource.urn for resource in old_schedules}, successors)
 
 
 def _before(now: Deployed) -> Deployed:

@@ -81,6 +81,15 @@ def test_snapshots_are_asked_for_by_label_and_must_be_of_this_disk(operate):
     )
 
 
+def test_the_zone_that_a_stack_started_from_gives_no_later_backup(operate):
+    days = {"before": 1, "origin": 2, "namesakes": 3}
+    snapshots = [
+        snapshot(name, f"2026-12-0{day}T04:00:00Z", zone="us-central1-b") for name, day in days.items()
+    ]
+    started = cluster(ctl=setting(restore_from={"backup": f"{PROJECT}/global/snapshots/origin"}))
+    assert names(operate, started, {"snapshots.list": {"items": snapshots}}, "ctl") == ["before", "origin"]
+
+
 def test_a_listing_that_is_not_whole_is_a_failure(operate):
     replies = {"locations.backups.list": {"unreachable": ["us-central1"]}}
     assert "did not answer" in operate(cluster(), replies, "backup", "home", "--list", expect=1).stderr

@@ -18,6 +18,7 @@ def test_a_modules_id_stands_for_its_vm(operate, name):
 def test_a_wrong_name_lists_the_vms(operate, name):
     said = operate(cluster(), RUNNING, "logs", name, expect=1).stderr
     assert all(vm in said for vm in ("lab-controller", "lab-login-001", "lab-nodes-N"))
+    assert "None" not in said
 
 
 def test_a_module_of_several_vms_lists_them(operate):

@@ -1,5 +1,6 @@
 """What a restore asks of the engine, and when it asks nothing."""
 
+import asyncio
 import copy
 from dataclasses import replace
 from unittest import mock
@@ -37,7 +38,7 @@ def deployed(state):
 @pytest.fixture
 def engine():
     with mock.patch.object(replay, "pulumi_internals") as engine:
-        engine.stack_urn().apply.side_effect = lambda function: function("")
+        engine.registered_urns().apply.side_effect = lambda function: asyncio.run(function([]))
         engine.register.side_effect = lambda inputs, **_: inputs
         yield engine
 
@@ -81,7 +82,7 @@ def test_the_journal_holds_the_old_resources_as_a_secret(deployed):
 
 def test_no_restore_starts_while_another_is_pending(deployed):
     pending = replace(deployed, pending_restore=PendingRestore("ctl", PLAN.backup, deployed.resources[0]))
-    with pytest.raises(CannotOperate, match="hpcstack restore ctl --finish"):
+    with pytest.raises(CannotOperate, match="hpcstack restore ctl --stack dev --finish"):
         check_restorable(pending, pending.stores["home"], None, None)
 
 

@@ -127,6 +127,19 @@ def test_a_schedule_must_make_backups(operate, snapshots, problem):
     assert operate.json(exported(LAB, created=LONG_AGO), google, "status", expect=1)["problems"] == [problem]
 
 
+@pytest.mark.parametrize(
+    ("forgotten", "problem"),
+    [
+        ("Attachment::ctl/snapshots", "The backup schedule of ctl does not exist. `pulumi up` makes it."),
+        (":Instance::ctl/login/001", "login has no VM. `pulumi up` makes it."),
+    ],
+)
+def test_what_a_refresh_forgot_is_missed(operate, state, forgotten, problem):
+    resources = [each for each in state["deployment"]["resources"] if not each["urn"].endswith(forgotten)]
+    found = operate.json({"deployment": {"resources": resources}}, GOOGLE, "status", expect=1)
+    assert found["problems"] == [problem]
+
+
 def test_a_gpu_cluster_names_what_is_missing_and_what_failed(operate):
     google = {
         "aggregatedList": listed("lab-de-nb-one-m"),

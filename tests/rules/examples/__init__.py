@@ -38,6 +38,8 @@ class OverDeployed:
     """A blueprint for a stack that has `cluster()` deployed."""
 
     document: dict
+    # The key of the state disk that the controller is said to use. No such disk is in the state.
+    lost_key: str = ""
 
 
 def on(rule, module, failing, passing, base=None, **both):

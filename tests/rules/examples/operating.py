@@ -40,6 +40,14 @@ EXAMPLES = [
         OverDeployed(cluster(ctl=setting(restore_from={"backup": "projects/p/global/snapshots/a"}))),
         OverDeployed(cluster()),
     ),
+    Example(
+        "restored-data-is-lost",
+        "ctl",
+        OverDeployed(cluster(), "0123abcd"),
+        OverDeployed(
+            cluster(ctl=setting(restore_from={"backup": "projects/p/global/snapshots/a"})), "0123abcd"
+        ),
+    ),
     of(
         "wrong-backup",
         "home",
