@@ -8,7 +8,6 @@ import os
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
-from unittest import mock
 
 import pytest
 from hypothesis import HealthCheck, Phase, settings
@@ -34,10 +33,6 @@ class Sequences(RuleBasedStateMachine):
         self.exits = ExitStack()
         self.lab = self.exits.enter_context(
             lab_in(Path(self.exits.enter_context(tempfile.TemporaryDirectory())))
-        )
-        # The engine's time goes with the state's size, of which the agent's source would be most.
-        self.exits.enter_context(
-            mock.patch("components.slurm.controller.component.agent_json", return_value="{}")
         )
         self.exits.enter_context(self.lab.reading_the_backend())
         self.contents = self.lab.google.contents.of

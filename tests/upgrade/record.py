@@ -5,9 +5,11 @@ import json
 import shutil
 import tempfile
 from pathlib import Path
+from unittest import mock
 
 import yaml
 
+from components.deploy.agent import agent_json
 from infra.deployed.release import RELEASE
 from infra.resource_names import cloud_name
 from infra.sandbox.stack_config import ENCRYPTION_SALT
@@ -64,7 +66,10 @@ def adopted(release, folder):
 def record_restored(release, folder):
     add_stack(release, "restored", histories.with_every_store())
     file = {"encryptionsalt": ENCRYPTION_SALT, "config": {"hpcstack:blueprint": "stacks/blueprint.yaml"}}
-    with lab_in(folder, file) as lab:
+    with (
+        lab_in(folder, file) as lab,
+        mock.patch("components.slurm.controller.component.agent_json", agent_json),
+    ):
         lab.deploy(histories.with_every_store())
         for module in ("ctl", "home", "nfs"):
             lab.back_up(module, "")
