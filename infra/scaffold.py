@@ -68,6 +68,8 @@ def _copies(folder: Path, blueprint: Path, named_files: frozenset[Path]) -> dict
     return {
         folder / "stacks" / path.relative_to(blueprint.parent): path.read_bytes()
         for path in (blueprint, *beside)
+        # `fileexists` and `try` may name one that is not there.
+        if path.is_file()
     }
 
 

@@ -114,6 +114,7 @@ class CheckedStack:
     rehearse: bool = True
     # Each registers one transform of the project's own program.
     transforms: tuple[Callable[[], None], ...] = ()
+    budget: Budget | None = None
     # What the stack's state holds, if that was read and has any module.
     deployed: "Deployed | None" = None
 
@@ -218,6 +219,7 @@ def check_stack(
         blueprint.files | {path, blueprint_path},
         outline.get("ready_timeout") if outline.get("wait_for_ready") else None,
         outline.get("rehearse", True),
+        budget=outline.get("budget"),
         deployed=deployed,
     )
 

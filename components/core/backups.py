@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated, Literal, Protocol, runtime_checkable
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from components.core.consequences import Counted, Usage
 from components.core.findings import ERROR, Invalid, Problem, Rule
 from components.core.late import TextInput
 from components.core.settings import Settings
 from components.core.store_names import StoreNames, key_of, restored_settings
-from components.core.types import Count, Positive, Text, checked, matching
+from components.core.types import Count, Positive, Text, matching
 
 WRONG_BACKUP = Rule(
     "wrong-backup",
@@ -22,13 +22,14 @@ WRONG_BACKUP = Rule(
 )
 
 
-def _divides_a_day(hours: int) -> None:
+def _divides_a_day(hours: int) -> int:
     if 24 % hours:
         raise Invalid("must be 1, 2, 3, 4, 6, 8, 12 or 24")
+    return hours
 
 
 class BackupSchedule(Settings):
-    every_hours: Annotated[Positive, checked(_divides_a_day)] = Field(
+    every_hours: Annotated[Positive, AfterValidator(_divides_a_day)] = Field(
         default=24, description="Hours between backups, and so the most work that a restore can lose."
     )
     start_hour: Annotated[Count, Field(le=23)] = Field(

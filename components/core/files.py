@@ -41,6 +41,13 @@ class Files:
     folder: Path
     paths: set[Path] = field(default_factory=set)
 
+    def exists(self, written: str) -> bool:
+        try:
+            self.paths.add(path := self.folder / Path(written).expanduser())
+            return path.is_file()
+        except (OSError, RuntimeError) as error:
+            raise Invalid(f"cannot look for {written}: {error}", rule=UNREADABLE_FILE) from None
+
     def read(self, written: str) -> FileContent:
         try:
             path = self.folder / Path(written).expanduser()

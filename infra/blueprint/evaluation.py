@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from components.core.files import Files
+from components.core.files import UNREADABLE_FILE, Files
 from components.core.findings import Invalid, did_you_mean, listing
 from components.core.late import join
 from components.core.settings import Settings
@@ -155,7 +155,11 @@ class Context:
                 value = self.value(tree)
             except ExpressionError as error:
                 is_last = tree is trees[-1] and name == "try"
-                if is_last or isinstance(error, NotKnown) or error.rule is not BAD_EXPRESSION:
+                if (
+                    is_last
+                    or isinstance(error, NotKnown)
+                    or error.rule not in (BAD_EXPRESSION, UNREADABLE_FILE)
+                ):
                     raise
             else:
                 return value if name == "try" else True

@@ -19,6 +19,12 @@ class Google:
         self._api = api
         self._answers: dict[str, Future[Any]] = {}
 
+    @property
+    def has_answered(self) -> bool:
+        """Says whether any request got an answer. That something does not exist is one."""
+        errors = (answer.exception() for answer in self._answers.values())
+        return any(error is None or getattr(error, "status", 0) == 404 for error in errors)
+
     def get(self, service: str, path: str) -> Json:
         return dict(self._once([service, path], lambda: self._api.call(service, "GET", path)))
 

@@ -8,6 +8,13 @@ UNCHECKED = Rule(
     "`hpcstack check` got no answer to a question, so the mistake that it looks for may be there.",
     "Run it as an account with roles/viewer on the projects that the blueprint names.",
 )
+NOTHING_CHECKED = Rule(
+    "nothing-checked",
+    ERROR,
+    "Google answered none of the questions of `hpcstack check`, so it knows no more than `validate`.",
+    "Sign in again, as an account with roles/viewer on the projects that the blueprint names.",
+    essential=True,
+)
 NO_PROJECT = Rule(
     "project-not-found", ERROR, "hpcstack deploys into a project that exists.", "Correct project_id."
 )

@@ -7,7 +7,7 @@ from infra.blueprint.report import Finding
 from infra.check import named, policies, project, quota
 from infra.check.asking import Google, Question, answer
 from infra.check.planned import PlannedModule, planned_modules
-from infra.check.rules import NO_PROJECT, UNCHECKED
+from infra.check.rules import NO_PROJECT, NOTHING_CHECKED, UNCHECKED
 from infra.stack import CheckedStack
 
 
@@ -40,4 +40,8 @@ def check_online(stack: CheckedStack, api: Api, as_deployer: bool = True) -> lis
         problems.append(
             UNCHECKED.at("project_id", message=message, hint="Give it with --vars.").of(module.settings)
         )
-    return stack.blueprint.place([*problems, *answer(questions)])
+    problems += answer(questions)
+    if (first or questions) and not google.has_answered:
+        subject = [*first, *questions][0].subject
+        problems.append(NOTHING_CHECKED.at(message="Google answered no question.").of(subject))
+    return stack.blueprint.place(problems)

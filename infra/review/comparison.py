@@ -14,6 +14,7 @@ from infra.review.capacity import Capacity, capacity
 from infra.review.changes import Change, Modules, changes_of
 from infra.review.differences import SettingChange, likely_renames, setting_changes
 from infra.review.graph import mermaid
+from infra.review.guards import weakened
 from infra.review.secrets import Secrets
 from infra.review.simulation import simulate
 from infra.stack import CheckedStack
@@ -47,6 +48,7 @@ class StackReview:
     # The program, the requirements and the like, if they change.
     shared_files: list[str] = field(default_factory=list)
     unprotected: list[str] = field(default_factory=list)  # the modules that this change adds to that list
+    weakened_guards: list[str] = field(default_factory=list)
     cost_before: Cost = field(default_factory=Cost)
     cost_after: Cost = field(default_factory=Cost)
     engine_counts: Mapping[str, int] = field(default_factory=dict)  # by action, as Pulumi's summary has them
@@ -69,7 +71,10 @@ class StackReview:
 
     @property
     def is_grave(self) -> bool:
-        return bool(self.losses or self.job_losses or self.unprotected) or not self.passes
+        return (
+            bool(self.losses or self.job_losses or self.unprotected or self.weakened_guards)
+            or not self.passes
+        )
 
     @property
     def fails(self) -> bool:
@@ -93,7 +98,9 @@ class StackReview:
             f"{counts[a]} to {a}" for a in ("create", "update", "replace", "delete") if counts[a]
         )
         lost = listing(dict.fromkeys(loss.module for loss in self.losses), limit=5)
-        anything = self.modules or self.notes or self.findings or self.status != "changed"
+        anything = (
+            self.modules or self.notes or self.weakened_guards or self.findings or self.status != "changed"
+        )
         nothing = "no cloud resource changes" if anything else "no changes"
         queued = " AND QUEUED" * any(loss.queued for loss in self.job_losses)
         is_unknown = self.other_config or self.shared_files or self.is_partial
@@ -101,6 +108,7 @@ class StackReview:
             f"DATA LOSS in {lost}" if lost else "",
             f"RUNNING{queued} JOBS LOST" if self.job_losses else "",
             f"PROTECTION LIFTED from {listing(self.unprotected, limit=5)}" if self.unprotected else "",
+            f"GUARD WEAKENED: {listing(self.weakened_guards, limit=3)}" if self.weakened_guards else "",
             "will fail" if self.fails else "",
             f"{self.status} stack" if self.status != "changed" else "",
             actions or ("" if is_unknown else nothing),
@@ -143,6 +151,7 @@ def compare(name: str, old: CheckedStack | None, new: CheckedStack | None) -> St
         diagram=mermaid({**before, **after}, marks if old and new else {}),
         notes=list(_notes(old, new, new_ids)) if old and new else [],
         unprotected=sorted(_newly_unprotected(old, new, new_ids)) if old and new else [],
+        weakened_guards=[secrets.hide(each) for each in weakened(old, new)] if old and new else [],
         cost_before=_cost(old, secrets) if old else Cost(),
         cost_after=_cost(new, secrets) if new else Cost(),
         engine_counts=simulation.engine_counts,
@@ -180,6 +189,8 @@ def _notes(old: CheckedStack, new: CheckedStack, new_ids: Mapping[str, str]) -> 
     was_lifted = {new_ids.get(module_id, module_id) for module_id in old.unprotected}
     for module_id in sorted((was_lifted ^ new.unprotected) & after.keys()):
         yield f"{module_id} is {'protected again' if module_id in was_lifted else 'no longer protected'}"
+    if old.blueprint.prices != new.blueprint.prices:
+        yield "the blueprint's own prices change"
     for old_id, module in before.items():
         if old_id in new_ids:
             yield f"{old_id} is renamed {new_ids[old_id]}, and keeps its resources"

@@ -8,7 +8,7 @@ from components.core.findings import ERROR
 from components.core.late import Secret, lates_in
 from components.core.module import Module, Outputs
 from components.core.settings import ModuleSettings
-from infra.blueprint.checked import CheckedBlueprint, CheckedModule
+from infra.blueprint.checked import CheckedModule
 from infra.deployed.loader import read_deployed
 from infra.deployed.model import Deployed
 from infra.deployed.pulumi_cli import PulumiCli, StateError
@@ -44,7 +44,7 @@ def review_deployed(project: Project, name: str) -> StackReview:
     notes = list(review.notes)
     if deployed.release != RELEASE:
         notes.append(f"hpcstack goes from {deployed.release or 'an earlier release'} to {RELEASE}")
-    is_whole = recorded is not None and set(deployed.modules) <= recorded.modules.keys()
+    is_whole = recorded is not None and set(deployed.modules) <= recorded.blueprint.modules.keys()
     if has_secrets and (review.modules or notes or not is_whole):
         notes.append("what is made from a secret var is not compared, and may change too")
         review = replace(review, is_partial=True)
@@ -54,16 +54,16 @@ def review_deployed(project: Project, name: str) -> StackReview:
     return without_old_settings(replace(review, notes=notes), why)
 
 
-def _recorded(deployed: Deployed, name: str) -> CheckedBlueprint | None:
+def _recorded(deployed: Deployed, name: str) -> CheckedStack | None:
     """Checks the blueprint of the last `up` that finished, as the state has it."""
     if not (deployed.record and deployed.record.source):
         return None
     with unpacked(deployed.record.source) as project:
-        blueprint = check_stack(project, name, deployed=deployed).blueprint
-    return blueprint if blueprint.is_whole else None
+        stack = check_stack(project, name, deployed=deployed)
+    return stack if stack.blueprint.is_whole else None
 
 
-def _before(deployed: Deployed, recorded: CheckedBlueprint | None, new: CheckedStack) -> CheckedStack:
+def _before(deployed: Deployed, recorded: CheckedStack | None, new: CheckedStack) -> CheckedStack:
     """Gives each module of the state its recorded settings, or else those that it has now."""
     known = {
         old_id: replace(module, id=old_id, previous_ids=[])
@@ -72,12 +72,12 @@ def _before(deployed: Deployed, recorded: CheckedBlueprint | None, new: CheckedS
         if old_id in deployed.modules
     }
     # Modules that make no resource are in the record alone.
-    modules = known | (dict(recorded.modules) if recorded else {})
+    modules = known | (dict(recorded.blueprint.modules) if recorded else {})
     modules |= {each: _unknown_module(deployed, each) for each in deployed.modules if each not in modules}
-    blueprint = recorded or replace(
-        new.blueprint, findings=[f for f in new.blueprint.findings if f.severity is not ERROR]
-    )
-    return CheckedStack(replace(blueprint, modules=modules), unprotected_in(deployed), deployed=deployed)
+    stack = recorded or new
+    findings = [finding for finding in stack.blueprint.findings if finding.severity is not ERROR]
+    blueprint = replace(stack.blueprint, modules=modules, findings=findings)
+    return replace(stack, blueprint=blueprint, unprotected=unprotected_in(deployed), deployed=deployed)
 
 
 def _unknown_module(deployed: Deployed, module_id: str) -> CheckedModule:

@@ -22,6 +22,7 @@ def to_json(reviews: Sequence[StackReview]) -> dict[str, object]:
                 "other_config": review.other_config,
                 "shared_files": review.shared_files,
                 "unprotected": review.unprotected,
+                "weakened_guards": review.weakened_guards,
                 "cost_before": review.cost_before.to_json() if review.knows_old_settings else None,
                 "cost_after": review.cost_after.to_json(),
                 "engine_counts": dict(review.engine_counts),
@@ -78,6 +79,8 @@ def annotations(reviews: Sequence[StackReview], base: Path) -> Iterator[str]:
         for module in review.unprotected:
             message = f"The data of {module} can now be deleted."
             yield rendering.workflow_command("warning", message, title=f"Protection lifted in {review.name}")
+        for guard in review.weakened_guards:
+            yield rendering.workflow_command("warning", guard, title=f"Guard weakened in {review.name}")
         for change in review.changes:
             if change.refusal:
                 message = f"{change.module}: {change.effect}. {change.refusal}"

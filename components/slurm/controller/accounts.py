@@ -53,7 +53,10 @@ class Member(Limits):
 def _by_name(value: object) -> object:
     if isinstance(value, list) and all(isinstance(item, str | int) for item in value):
         value = dict.fromkeys(map(str, value))
-    return {name: own or {} for name, own in value.items()} if isinstance(value, dict) else value
+    if not isinstance(value, dict):
+        return value
+    # Only a name with nothing after it stands for the defaults. `bob: false` must not add Bob.
+    return {name: {} if own is None else own for name, own in value.items()}
 
 
 class Account(Member):

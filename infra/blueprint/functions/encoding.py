@@ -57,7 +57,18 @@ def csvdecode(text: str) -> list[dict[str, str]]:
 
 
 def jsondecode(text: str) -> object:
-    return json.loads(text, parse_float=as_number, parse_int=as_number, parse_constant=as_number)
+    return _whole_characters(
+        json.loads(text, parse_float=as_number, parse_int=as_number, parse_constant=as_number)
+    )
+
+
+def _whole_characters(value: object) -> object:
+    """Replaces each half of a surrogate pair that stands alone, which JSON can spell and UTF-8 cannot."""
+    if isinstance(value, dict):
+        return {_whole_characters(key): _whole_characters(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_whole_characters(item) for item in value]
+    return re.sub("[\ud800-\udfff]", "\ufffd", value) if isinstance(value, str) else value
 
 
 def jsonencode(value: object) -> str | Late:

@@ -3,7 +3,6 @@
 import base64
 import hashlib
 import posixpath
-from pathlib import Path
 
 from components.core.files import Files
 
@@ -25,8 +24,7 @@ def filebase64(files: Files, path: str) -> str:
 
 
 def fileexists(files: Files, path: str) -> bool:
-    files.paths.add(whole := files.folder / Path(path).expanduser())
-    return whole.is_file()
+    return files.exists(path)
 
 
 def filemd5(files: Files, path: str) -> str:

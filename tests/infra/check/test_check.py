@@ -238,6 +238,7 @@ MISTAKES = [
         "project_id",
         "billing, organization policies",
     ),
+    ("nothing-checked", cluster(), {"refused": [""]}, "- id", "no question"),
     ("unchecked", cluster(), {"refused": ["aggregated"], "quotas": {"C2_CPUS": (1, 0)}}, "- id", "quotas"),
 ]
 
