@@ -15,7 +15,7 @@ import grpc
 import yaml
 from click.testing import CliRunner
 from pulumi.automation._server import LanguageServer
-from pulumi.runtime import config
+from pulumi.runtime import config, settings
 from pulumi.runtime.proto import language_pb2_grpc
 
 from infra import program
@@ -154,7 +154,10 @@ def _program_served(order):
     language_pb2_grpc.add_LanguageRuntimeServicer_to_server(LanguageServer(run), server)
     port = server.add_insecure_port("127.0.0.1:0")
     server.start()
+    # An engine may get an earlier one's port, which gRPC's shared pool still takes for closed.
+    options = [*settings._GRPC_CHANNEL_OPTIONS, ("grpc.use_local_subchannel_pool", 1)]
     try:
-        yield port
+        with mock.patch.object(settings, "_GRPC_CHANNEL_OPTIONS", options):
+            yield port
     finally:
         server.stop(0)
