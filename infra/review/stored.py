@@ -29,9 +29,10 @@ def holds_data(resource: Resource) -> bool:
 
 
 def unprotected_in(deployed: Deployed) -> frozenset[str]:
-    """Returns the modules whose data the state does not protect."""
-    data = (resource for resource in deployed.resources if resource.module and holds_data(resource))
-    return frozenset(str(resource.module) for resource in data if not resource.entry.get("protect"))
+    """Returns the modules none of whose data the state protects."""
+    data = [resource for resource in deployed.resources if resource.module and holds_data(resource)]
+    protected = {resource.module for resource in data if resource.entry.get("protect")}
+    return frozenset(str(resource.module) for resource in data if resource.module not in protected)
 
 
 def as_played(deployed: Deployed) -> Rehearsal:

@@ -140,16 +140,20 @@ def test_a_restore_that_stops_is_pending_until_it_is_finished_or_cancelled(lab, 
 
 
 def test_a_stack_over_its_budget_is_restored_and_restore_from_is_no_way_to_do_it(lab):
+    lab.stack.configure(unprotect=["home"])
     lab.deploy(SHARE)
     name = lab.back_up("home", "monday")
     link = f"projects/test-project/locations/us-central1/backups/{name}"
-    lab.stack.configure(unprotect=["home"])
     said = lab.deploy(changed(SHARE, {"home": setting(restore_from={"backup": link})}), expect=None)
     assert "hpcstack restore MODULE --from LINK" in said
 
     lab.stack.configure(budget={"idle_monthly": 1})
     lab.hpcstack("restore", "home", "--from", link, "--yes")
     assert (lab.text_in("home"), lab.deployed().pending_restore) == ("monday", None)
+    assert [store.resource.entry.get("protect") for store in lab.deployed().stores["home"].every] == [
+        True,
+        True,
+    ]
 
 
 def lose_zone_a(lab):

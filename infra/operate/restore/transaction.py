@@ -93,8 +93,11 @@ class Transaction:
         }
 
     def targets(self, direction: Direction) -> list[str]:
-        """Returns the URNs of all that Pulumi may change. The store that is replaced is not among them."""
+        """Returns the URNs of all that Pulumi may change."""
         urns = {each.urn for each in self.changes} | {resource.urn for resource in self.old_schedules}
+        # Pulumi protects only a target. All its inputs are ignored, so nothing else can happen to it.
+        own = self.before.stores[self.plan.module].every
+        urns.update(store.resource.urn for store in own if not store.resource.entry.get("protect"))
         # An earlier attempt may have reached resources that the journal does not hold.
         urns.update(each.urn for each in foreseen(self.end(direction)))
         # Pulumi refuses a target that is neither in the state nor registered.

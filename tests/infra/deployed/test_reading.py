@@ -10,7 +10,8 @@ import pytest
 from infra.deployed.loader import load
 from infra.record import unpacked
 from infra.restored import stores_for
-from tests.support.blueprints import FILESTORE, VPC, blueprint, check, module
+from infra.review.stored import unprotected_in
+from tests.support.blueprints import FILESTORE, VPC, blueprint, check, cluster, module, setting
 from tests.support.script_modules import NFS
 from tests.support.states import exported
 
@@ -40,3 +41,11 @@ def test_a_recorded_file_from_above_the_project_is_unpacked_where_the_blueprint_
     files = {"Pulumi.yaml": "", "../../site/setup.sh": base64.b64encode(b"recorded").decode()}
     with unpacked(base64.b64encode(gzip.compress(json.dumps(files).encode())).decode()) as project:
         assert (project.root / "../../site/setup.sh").read_text() == "recorded"
+
+
+def test_a_module_is_unprotected_only_if_all_its_data_is():
+    state = exported(cluster(ctl=setting(additional_disks=[{"device_name": "more", "disk_size_gb": 10}])))
+    for resource in state["deployment"]["resources"]:
+        if resource["urn"].endswith(("::ctl/state", "Instance::home")):
+            resource["protect"] = False
+    assert unprotected_in(load(state)) == {"home"}
