@@ -39,8 +39,11 @@ class Google:
         time.sleep(CALL_SECONDS)
         if "/aggregated/" in url:
             reply = self.pages[int(parse_qs(urlsplit(url).query).get("pageToken", ["0"])[0])]
+        elif "getGuestAttributes" in url:
+            reply = json.dumps(report(state="ready"))
         else:
-            reply = json.dumps(report(state="ready") if "getGuestAttributes" in url else {})
+            # That of a disk, or of a Filestore instance. As a listing it is empty.
+            reply = json.dumps({"status": "READY", "state": "READY"})
         return 200, {"Content-Type": "application/json"}, reply.encode()
 
 
