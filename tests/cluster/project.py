@@ -58,7 +58,7 @@ class Project:
         elif kind == "compute/disk" and values["selfLink"] not in self.disks:
             snapshot = values.get("snapshot") and self.folder / self.api.get(values["snapshot"])["id"]
             self.disks[values["selfLink"]] = Disk(self.folder / values["diskId"], snapshot)
-            self.api.put(values["selfLink"], {})
+            self.api.put(values["selfLink"], {"status": "READY"})
         elif kind == "compute/instance":
             self._put_instance(values)
 
