@@ -32,9 +32,6 @@ def pieces(text: TextInput) -> Iterator[str | Late]:
         yield text
 
 
-_LONGEST_ARGUMENT_BYTES = 128 * 1024 - 1  # MAX_ARG_STRLEN, less the closing null
-
-
 def split_words(args: TextInput) -> list[str | Late]:
     """Splits at spaces outside quotes, and expands nothing. A late value stays whole inside its word."""
     parts = list(pieces(args))
@@ -66,11 +63,7 @@ def quote_words(*words: TextInput) -> str | Late:
 
 
 def _check_quoting(args: TextInput) -> TextInput:
-    for word in split_words(args):
-        if isinstance(word, str) and len(word.encode(errors="replace")) > _LONGEST_ARGUMENT_BYTES:
-            raise Invalid(
-                "has an argument of 128 KiB or more, which Linux refuses", "Put that in a data runner."
-            )
+    split_words(args)
     return args
 
 

@@ -47,13 +47,7 @@ def gpu(vms):
 
 
 def long_argument(size):
-    return b.blueprint(
-        {
-            "script": b.module(
-                SCRIPT, runners=[shell("true", args=" ".join(["x" * 100_000] * (size // 100_000)))]
-            )
-        }
-    )
+    return b.blueprint({"script": b.module(SCRIPT, runners=[shell("true", args="x" * size)])})
 
 
 def over_limits():

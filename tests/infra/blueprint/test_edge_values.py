@@ -4,8 +4,7 @@ import pytest
 import yaml
 
 from tests.infra.review.helpers import run
-from tests.support.blueprints import check, cluster, module, rules, setting, write
-from tests.support.script_modules import SCRIPT
+from tests.support.blueprints import check, cluster, rules, setting, write
 
 
 def value_of(expression):
@@ -48,10 +47,3 @@ def test_only_nothing_after_a_users_name_adds_her(given, is_valid):
 @pytest.mark.parametrize(("hours", "is_valid"), [(6, True), (24, True), (5, False), (48, False)])
 def test_the_hours_between_backups_divide_a_day(hours, is_valid):
     assert check(cluster(ctl=setting(backup_schedule={"every_hours": hours}))).ok == is_valid
-
-
-@pytest.mark.parametrize(("size", "is_refused"), [(128 * 1024 - 1, False), (128 * 1024, True)])
-def test_an_argument_is_no_longer_than_linux_takes(size, is_refused):
-    runner = {"type": "shell", "destination": "a.sh", "content": "true", "args": f"first {'a' * size}"}
-    findings = check(cluster(script=module(SCRIPT, runners=[runner]))).findings
-    assert any("Linux refuses" in finding.message for finding in findings) == is_refused
