@@ -12,6 +12,7 @@ from tests.provider import applying, corpus
 from tests.provider.more_examples import what_google_fills_in
 from tests.support.blueprints import changed, setting
 from tests.support.engine import project
+from tests.upgrade import histories
 from tests.upgrade.record import RELEASES
 
 pytestmark = pytest.mark.slow
@@ -99,9 +100,11 @@ def test_the_provider_replaces_nothing_that_a_release_deployed(release, tmp_path
             "ignore_changes": resource.get("ignoreChanges", []),
         }
         for file in release.glob("*.json.gz")
+        if file.name.split(".")[0] not in histories.STACKS
         for resource in json.loads(gzip.decompress(file.read_bytes()))["deployment"]["resources"]
     ]
     stacks = corpus.shipped_stacks(project(tmp_path, release / "stacks"))
+    stacks = {name: stack for name, stack in stacks.items() if name not in histories.STACKS}
     assert sum(resource["type"] == VM for resource in recorded) > 5
     with applying.deployment() as deployment:
         assert deployment.apply(lasting(recorded)) == {}

@@ -37,6 +37,7 @@ LEAST = {
     "NfsExport": {"ip_ranges": ["10.0.0.0/24"]},
     "AdditionalDisk": {"device_name": "data"},
     "VaultSchedule": {"vault": "projects/p/locations/us-central1/backupVaults/v"},
+    "ControllerRestore": {"backup": "projects/p/global/snapshots/a"},
     "Restore": {"backup": "projects/p/global/snapshots/a"},
     "Account": {"users": ["alice"]},
     "Fallback": {"zones": ["us-central1-c"]},

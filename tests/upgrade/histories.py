@@ -4,6 +4,8 @@ from tests.support.blueprints import SERVICE_ACCESS, cluster, module, setting
 from tests.support.more_modules import CLOUD_SQL, DESKTOP, EXISTING_VPC, POOL, RAMBLE, SPACK, VOLUME
 from tests.support.script_modules import NFS, SCRIPT
 
+# They take the same names in one project, so they cannot stand side by side.
+STACKS = ("adopted", "modules", "restored")
 ZONE = "projects/test-project/zones/us-central1-a"
 
 

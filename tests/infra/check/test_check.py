@@ -238,7 +238,6 @@ MISTAKES = [
         "project_id",
         "billing, organization policies",
     ),
-    ("nothing-checked", cluster(), {"refused": [""]}, "- id", "no question"),
     ("unchecked", cluster(), {"refused": ["aggregated"], "quotas": {"C2_CPUS": (1, 0)}}, "- id", "quotas"),
 ]
 
@@ -347,7 +346,12 @@ def test_a_real_blueprint_is_only_read_about_and_each_thing_once(path):
     assert len(gets) == len(set(gets))
 
 
+def test_it_is_an_error_if_google_answers_nothing(tmp_path):
+    found = asked(cluster(), tmp_path, refused=[""])
+    assert [each["rule"] for each in found if each["severity"] == "error"] == ["nothing-checked"]
+
+
 def test_every_rule_and_module_is_covered():
     declared = {rule.id for rule in vars(rules).values() if isinstance(rule, Rule)}
-    assert declared - {mistake[0] for mistake in MISTAKES} == {"quota-unchecked"}
+    assert declared - {mistake[0] for mistake in MISTAKES} == {"quota-unchecked", "nothing-checked"}
     assert set(BY_MODULE) == {kind.name for kind in registry.all_modules()}
