@@ -18,6 +18,7 @@ from infra.deployed.resources import INSTANCE, Resource, as_registered
 from infra.operate.restore.edits import Edit
 from infra.operate.restore.substitution import Substitution
 
+_BUCKET_OBJECT = "gcp:storage/bucketObject:BucketObject"
 _TEMPLATE = "gcp:compute/instanceTemplate:InstanceTemplate"
 
 
@@ -99,6 +100,12 @@ def walk(end: End, register: Callable[[Wanted], Properties]) -> Substitution:
             if was.type.startswith("gcp:") and old != new:
                 substitution.learn(old, new)
                 has_news.add(urn)
+        if urn in has_news:
+            # A manifest has the digests of the files beside it, and may come before them.
+            for file in (edit for edit in wanted.values() if edit.was.type == _BUCKET_OBJECT):
+                content_sources = (file.was.entry.get("propertyDependencies") or {}).get("content")
+                if urn in present(content_sources):
+                    substitution.applied_to(file.inputs.get("content"))
     return substitution
 
 
