@@ -81,7 +81,10 @@ def load(export: Properties) -> Deployed:
 def _lost_stores(
     resources: Sequence[Resource], stores: dict[str, Stores], record: Record | None
 ) -> dict[str, str]:
-    """Leaves out the modules that no `up` has finished, whose stores may never have been made."""
+    """Returns the first name of each store that should be in the state and is not, by module.
+
+    It leaves out the modules that no `up` has finished, whose stores may never have been made.
+    """
     finished = (r for r in resources if r.top is r and record and r.module in record.vms)
     return {
         str(component.module): component.inputs["store"]["series"]

@@ -50,6 +50,12 @@ def place_of(resource: Resource) -> tuple[str, str, str]:
     return project, location, name
 
 
+def path_like(resource: Resource, location: str, name: str) -> str:
+    """Returns the path of a resource of the same kind and project, with another place and name."""
+    start, project, places, _, collection, _ = resource.id.split("/")
+    return "/".join([start, project, places, location, collection, name])
+
+
 def deployment_of(resource: Resource) -> str | None:
     label: str | None = reveal(resource.inputs).get("labels", {}).get(DEPLOYMENT_LABEL)
     return label

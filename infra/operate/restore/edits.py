@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from components.cloud_model.links import COMPUTE_API
 from components.cloud_model.values import Properties, is_secret, reveal, secret
 from components.core.store_names import (
     MADE_FOR,
@@ -15,8 +16,6 @@ from components.core.store_names import (
 from infra.deployed import stores
 from infra.deployed.model import Deployed, Stores
 from infra.deployed.resources import CONTROLLER, DISK, INSTANCE, Resource
-
-_COMPUTE = "https://www.googleapis.com/compute/v1"
 
 
 @dataclass(frozen=True)
@@ -54,9 +53,7 @@ def edits_for(before: Deployed, plan: Plan) -> list[Edit]:
         Edit(own.component, own.component.urn, component_inputs),
         successor(store.resource, _store_inputs(store.resource, names, plan)),
     ]
-    new_id = "/".join(
-        [*store.resource.id.split("/")[:3], names.location, store.resource.id.split("/")[4], names.name]
-    )
+    new_id = stores.path_like(store.resource, names.location, names.name)
     edits += (successor(each, _schedule_inputs(each, names, new_id)) for each in schedules_of(own, children))
     if vm := vm_of(own, children):
         edits.append(Edit(vm, vm.urn, _vm_inputs(vm, names, new_id, plan)))
@@ -109,7 +106,7 @@ def _vm_inputs(vm: Resource, names: StoreNames, disk_id: str, plan: Plan) -> Pro
     made_for = URN_ENDING.sub("", reveal(vm.inputs)["metadata"].get(MADE_FOR, "")) + names.urn_ending
     changes: dict[tuple[str | int, ...], object] = {
         ("zone",): names.location,
-        ("attachedDisks", 0, "source"): f"{_COMPUTE}/{disk_id}",
+        ("attachedDisks", 0, "source"): COMPUTE_API + disk_id,
         ("metadata", MADE_FOR): made_for,
     }
     if vm.top.type == CONTROLLER:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from components.agent.cloud.api import COMPUTE, Api, ApiError
 from infra.deployed import stores
 from infra.deployed.model import Deployed
-from infra.deployed.resources import INSTANCE
+from infra.deployed.resources import FILESTORE, INSTANCE
 from infra.operate.backups import state_of
 from infra.operate.errors import CannotOperate
 from infra.operate.machines import machines_of
@@ -78,7 +78,6 @@ def _to_be_made(transaction: Transaction, held: set[str]) -> Iterator[tuple[str,
     """Yields the API and the path of the new store and VM, unless the state holds them."""
     for edit in transaction.edits:
         if edit.urn not in held and (edit.was.type == INSTANCE or stores.is_store(edit.was)):
-            start, project, places, _, collection, old_name = edit.was.id.split("/")
-            name = edit.inputs["name"] if stores.is_store(edit.was) else old_name
-            service = "filestore" if places == "locations" else COMPUTE
-            yield service, "/".join([start, project, places, transaction.plan.location, collection, name])
+            name = edit.inputs["name"] if stores.is_store(edit.was) else stores.place_of(edit.was)[2]
+            service = "filestore" if edit.was.type == FILESTORE else COMPUTE
+            yield service, stores.path_like(edit.was, transaction.plan.location, name)

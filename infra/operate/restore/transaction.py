@@ -54,7 +54,10 @@ class Transaction:
 
     @classmethod
     def of(cls, now: Deployed, plan: Plan, idle: Sequence[str] = (), absent: Collection[str] = ()) -> Self:
-        """`now` must be decrypted. If it has a pending restore, `plan` must be that one's."""
+        """Works out the transaction for a plan.
+
+        `now` must be decrypted. If it has a pending restore, `plan` must be that one's.
+        """
         now = repaired(now, absent)
         before = _before(now)
         own = before.stores[plan.module]
@@ -98,10 +101,12 @@ class Transaction:
         # Pulumi protects only a target. All its inputs are ignored, so nothing else can happen to it.
         own = self.before.stores[self.plan.module].every
         urns.update(store.resource.urn for store in own if not store.resource.entry.get("protect"))
-        # An earlier attempt may have reached resources that the journal does not hold.
-        urns.update(each.urn for each in foreseen(self.end(direction)))
+        end = self.end(direction)
+        if direction == "cancel":
+            # An earlier attempt may have reached resources that the journal does not hold.
+            urns.update(each.urn for each in foreseen(end))
         # Pulumi refuses a target that is neither in the state nor registered.
-        known = {*(resource.urn for resource in self.now.resources), *self.end(direction).wanted}
+        known = {*(resource.urn for resource in self.now.resources), *end.wanted}
         return sorted({self.journal_urn, *(urns & known)})
 
     def order(self, direction: Direction) -> Order:
